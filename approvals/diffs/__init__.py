@@ -1,0 +1,1 @@
+"""Read patches; compute hunks and warnings. Imports no Django."""
