@@ -1,0 +1,1 @@
+"""The warnings about one file of a change."""

@@ -1,0 +1,1 @@
+"""The stages that turn a compared file into rows of HTML."""

@@ -1,0 +1,37 @@
+"""Find blocks of lines that left one place in a file and arrived unaltered at another."""
+
+from approvals.diffs.model import Span
+
+MIN_LINES = 3
+MIN_CHARACTERS = 30  # Closing brackets and blank lines match everywhere.
+
+
+def find_moves(spans: list[Span], old: list[str], new: list[str]) -> tuple[set[int], set[int]]:
+    """The zero-based old and new lines that moved. Each removed line accounts for one added line."""
+    moved_old: set[int] = set()
+    moved_new: set[int] = set()
+    arrivals = [(start, stop) for _, _, start, stop in spans if stop - start >= MIN_LINES]
+    if not arrivals:
+        return moved_old, moved_new
+    departures: dict[tuple[str, ...], tuple[int, int]] = {}
+    for start, stop, _, _ in spans:
+        for at in range(start, stop - MIN_LINES + 1):
+            departures.setdefault(tuple(old[at : at + MIN_LINES]), (at, stop))
+
+    for at, stop in arrivals if departures else ():
+        while at <= stop - MIN_LINES:
+            source, source_stop = departures.get(tuple(new[at : at + MIN_LINES]), (0, 0))
+            length, most = 0, min(stop - at, source_stop - source)
+            while length < most and old[source + length] == new[at + length]:
+                if source + length in moved_old:
+                    break
+                length += 1
+            if length >= MIN_LINES and _weight(new[at : at + length]) >= MIN_CHARACTERS:
+                moved_old.update(range(source, source + length))
+                moved_new.update(range(at, at + length))
+            at += max(length, 1)
+    return moved_old, moved_new
+
+
+def _weight(lines: list[str]) -> int:
+    return sum(len(line.strip()) for line in lines)
