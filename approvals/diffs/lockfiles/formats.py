@@ -1,0 +1,101 @@
+"""Read the lock files of Python, Rust, Go, Ruby and PHP."""
+
+import re
+import tomllib
+from typing import Any
+
+from approvals.diffs.lockfiles.entry import Lock, load_json, make_package, unique
+
+_GEM = re.compile(r"(\S+) \((\S+)\)(?: (\S+))?")
+
+
+def read_toml(text: str) -> Lock:
+    """Cargo, Poetry and uv all keep a `[[package]]` table for each package."""
+    data = tomllib.loads(text)
+    metadata = data.pop("metadata", {})
+    files = metadata.pop("files", {})  # Where older Poetry keeps hashes.
+    lock = Lock()
+    for fields in data.pop("package"):
+        name, version = fields["name"], fields.get("version", "")
+        if name in files:
+            fields["files"] = [fields.get("files", []), files.pop(name)]
+        if checksum := metadata.pop(f"checksum {name} {version} ({fields.get('source')})", None):
+            fields["checksum"] = [fields.get("checksum", ""), checksum]  # Where older Cargo does.
+        lock.packages.append(make_package(name, version, fields))
+    metadata.pop("content-hash", None)  # Of the manifest: it changes every time and installs nothing.
+    lock.settings = {**data, "metadata": [metadata, files]}
+    return lock
+
+
+def read_pipfile(text: str) -> Lock:
+    data = load_json(text)
+    lock = Lock(settings=data.pop("_meta"))
+    lock.settings.pop("hash", None)
+    urls = unique((source["name"], source["url"]) for source in lock.settings.get("sources", []))
+    for group, packages in data.items():
+        for name, fields in packages.items():
+            version = fields.pop("version", "").removeprefix("==")
+            index = urls.get(fields.get("index"), fields.get("index", next(iter(urls.values()), "")))
+            address = [index, fields.pop("file", "")]
+            lock.packages.append(make_package(name, version, {**fields, "index": address, "group": group}))
+    return lock
+
+
+def read_composer(text: str) -> Lock:
+    data = load_json(text)
+    data.pop("content-hash", None)
+    lock = Lock(settings=data)
+    for group, packages in (("main", data.pop("packages")), ("dev", data.pop("packages-dev", None) or [])):
+        for fields in packages:
+            lock.packages.append(make_package(fields["name"], fields["version"], {**fields, "group": group}))
+    return lock
+
+
+def read_go_sum(text: str) -> Lock:
+    hashes: dict[tuple[str, str], list[str]] = {}
+    for line in filter(None, text.split("\n")):
+        module, version, digest = line.split()
+        if not digest.startswith("h1:"):
+            raise ValueError("Not a line of go.sum.")
+        version, _, part = version.partition("/")
+        hashes.setdefault((module, version), []).append(f"{part} {digest}")
+    return Lock([make_package(*key, {"hashes": found}) for key, found in hashes.items()])
+
+
+def read_gemfile(text: str) -> Lock:
+    lock = Lock()
+    gems: list[tuple[str, str, dict[str, Any]]] = []
+    checksums: dict[tuple[str, str], list[str]] = {}
+    section = ""
+    source: dict[str, list[str]] = {}
+    for line in filter(None, text.split("\n")):
+        item = line.lstrip(" ")
+        indent = len(line) - len(item)
+        if not indent and line.isupper():
+            section, source = line, {}
+        elif not section or not indent:
+            raise ValueError("Not a line of Gemfile.lock.")
+        elif section == "CHECKSUMS":
+            name, version, checksum = _gem(item)
+            checksums.setdefault((name, version), []).append(checksum)
+        elif section not in ("GEM", "GIT", "PATH"):
+            lock.settings.setdefault(section, []).append(item)
+        elif indent == 2:
+            key, _, value = item.partition(":")
+            source.setdefault(key, []).append(value.strip())
+        elif indent == 4:
+            name, version, extra = _gem(item)
+            gems.append((name, version, {"options": source, "kind": section + extra, "dependencies": []}))
+        else:
+            gems[-1][2]["dependencies"].append(item)
+    for name, version, fields in gems:
+        fields = {**fields.pop("options"), **fields, "checksum": checksums.pop((name, version), [])}
+        lock.packages.append(make_package(name, version, fields))
+    lock.settings["CHECKSUMS"] = checksums
+    return lock
+
+
+def _gem(item: str) -> tuple[str, str, str]:
+    if not (match := _GEM.fullmatch(item)):
+        raise ValueError("Not a gem and its version.")
+    return match[1], match[2], match[3] or ""

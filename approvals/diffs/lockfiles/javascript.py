@@ -1,0 +1,115 @@
+"""Read the lock files of npm, Yarn and pnpm."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from approvals.diffs.lockfiles.entry import Lock, Package, load_json, make_package, unique
+
+MAX_YAML_DEPTH = 20
+
+_NAME_AND_REST = re.compile(r"(@?[^@]+)@(.*)")
+_YARN_FIELD = re.compile(r'( {2}| {4})("[^"\\]*"|[^\s":]+)(?::| ("[^"\\]*"|[^"]+))')
+
+
+def read_npm(text: str) -> Lock:
+    data = load_json(text)
+    if data["lockfileVersion"] not in (1, 2, 3):
+        raise ValueError("Unknown format.")
+    lock = Lock(settings=data)
+    for place, fields in data.pop("packages", {}).items():
+        if "node_modules/" in place:
+            name = place.rpartition("node_modules/")[2]
+            lock.packages.append(make_package(name, fields.get("version", ""), {**fields, "location": place}))
+        else:
+            data[f"project {place}".strip()] = fields
+    # Format 2 says everything twice, and old clients obey only this copy.
+    lock.packages += _npm_tree(data.pop("dependencies", {}), "")
+    return lock
+
+
+def _npm_tree(dependencies: dict[str, Any], parent: str) -> Iterator[Package]:
+    for name, fields in dependencies.items():
+        place = f"{parent}node_modules/{name}"
+        yield from _npm_tree(fields.pop("dependencies", {}), place + "/")
+        yield make_package(name, fields["version"], {**fields, "location": place})
+
+
+def read_yarn(text: str) -> Lock:
+    entries = _load_yaml(text) if re.search(r"^__metadata:", text, re.MULTILINE) else _load_classic_yarn(text)
+    lock = Lock(settings=entries.pop("__metadata", {}))
+    for wanted, fields in entries.items():
+        name, version = _split(wanted.lstrip('"'))[0], fields["version"]
+        if fields.get("resolution") == f"{name}@npm:{version}":
+            del fields["resolution"]  # The default registry, under the same name.
+        lock.packages.append(make_package(name, version, {**fields, "ranges": wanted}))
+    return lock
+
+
+def _load_classic_yarn(text: str) -> dict[str, Any]:
+    entries: list[tuple[str, list[tuple[str, Any]]]] = []
+    for line in text.split("\n"):
+        if not line or line.startswith("#"):
+            continue
+        if not line.startswith(" ") and line.endswith(":"):
+            entries.append((line[:-1], []))
+        elif not (match := _YARN_FIELD.fullmatch(line)):
+            raise ValueError("Not a line of a Yarn lock file.")
+        elif len(match[1]) == 4:
+            entries[-1][1][-1][1].append(line)
+        else:
+            entries[-1][1].append((match[2].strip('"'), match[3].strip('"') if match[3] else []))
+    return unique((wanted, unique(fields)) for wanted, fields in entries)
+
+
+def read_pnpm(text: str) -> Lock:
+    data = _load_yaml(text)
+    major = int(data["lockfileVersion"].partition(".")[0])
+    if major not in (5, 6, 9):
+        raise ValueError("Unknown format.")
+    snapshots: dict[str, dict[str, Any]] = {}
+    for key, fields in data.pop("snapshots", {}).items():
+        snapshots.setdefault(key.partition("(")[0], {})[key] = fields
+    lock = Lock(settings=data)
+    for key, fields in data.pop("packages", {}).items():
+        bare = key.partition("(")[0].removeprefix("/")
+        if not key.startswith("/") and major < 9:
+            name, version = fields["name"], key
+        elif major == 5:
+            name, _, version = bare.rpartition("/")
+            version = version.partition("_")[0]
+        else:
+            name, version = _split(bare)
+        fields = {**fields, "key": key, "resolved dependencies": snapshots.pop(key, None)}
+        lock.packages.append(make_package(name, version, fields))
+    data["snapshots"] = snapshots
+    return lock
+
+
+def _split(specifier: str) -> tuple[str, str]:
+    if not (match := _NAME_AND_REST.fullmatch(specifier)):
+        raise ValueError("Not a name and a version.")
+    return match[1], match[2]
+
+
+def _load_yaml(text: str) -> Any:
+    """Plain maps, lists and strings. Aliases, tags and deep nesting, which no lock file has, are refused."""
+    stack: list[list[Any]] = [[]]
+    try:
+        for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            if getattr(event, "anchor", None) or getattr(event, "tag", None) or len(stack) > MAX_YAML_DEPTH:
+                raise ValueError("Not plain YAML.")
+            if isinstance(event, yaml.ScalarEvent):
+                stack[-1].append(event.value)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                stack.append([])
+            elif isinstance(event, yaml.CollectionEndEvent):
+                items = stack.pop()
+                is_map = isinstance(event, yaml.MappingEndEvent)
+                stack[-1].append(unique(zip(items[::2], items[1::2], strict=True)) if is_map else items)
+    except yaml.YAMLError as error:
+        raise ValueError("Not YAML.") from error
+    (document,) = stack[0]
+    return document
