@@ -1,0 +1,143 @@
+"""Apply a section's hunks to a file's text, trying each way that they may have been damaged."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from approvals.diffs.model import BadChange
+from approvals.diffs.reading.errors import RESEND, malformed, misfit, show
+from approvals.diffs.reading.limits import Budget
+from approvals.diffs.reading.notes import Notes
+from approvals.diffs.reading.placing import Placer
+from approvals.diffs.reading.sections import ADDED, Hunk, Section
+from approvals.diffs.reading.splicing import splice, split_lines
+
+# What a JSON string or a Windows console turns a file's bytes into.
+_CODE_PAGES = ("latin-1", "cp1252", "cp437", "cp850")
+
+Check = Callable[[bytes], bool]
+
+
+class TextPatcher:
+    def __init__(self, path: bytes, section: Section, data: bytes, budget: Budget) -> None:
+        self._path, self._section, self._budget = path, section, budget
+        self._size, newlines, crlfs = len(data), data.count(b"\n"), data.count(b"\r\n")
+        budget.spend(0, lines=newlines)
+        self._lines = split_lines(data)
+        self._all_crlf, self._all_lf = 0 < crlfs == newlines, 0 == crlfs < newlines
+        self._mixed = 0 < crlfs < newlines
+
+    def apply(self, notes: Notes, check: Check | None, *, trust_numbers: bool) -> bytes | None:
+        """The first reading that fits and passes `check`. None if some fit and none passes."""
+        refusal, fitted = None, False
+        for hunks, repair in self._readings(checked=check is not None):
+            attempt = Notes()
+            try:
+                data = self._attempt(hunks, attempt, checked=check is not None, trust_numbers=trust_numbers)
+            except BadChange as error:
+                if error.code == "too_large":
+                    raise
+                refusal = refusal or error
+                continue
+            if check is None or check(data):
+                if repair:
+                    notes.repaired(repair, self._path)
+                notes.extend(attempt)
+                return data
+            fitted = True
+        if refusal and not fitted:
+            raise refusal
+        return None
+
+    def _readings(self, *, checked: bool) -> Iterator[tuple[list[Hunk], str | None]]:
+        """The likeliest first. Those that are only guesses come only when a hash can judge them."""
+        given = self._section.hunks
+        old = [text for hunk in given for sign, text in hunk.lines if sign != ADDED]
+        blind = self._section.endings_lost or self._section.style == "envelope"
+        hunks, repair = given, None
+        if self._all_crlf and (blind or any(t.endswith(b"\n") and t[-2:] != b"\r\n" for t in old)):
+            hunks, repair = _rewrite(given, _to_crlf), "The patch's lines were given the file's CRLF endings."
+        elif self._all_lf and any(text.endswith(b"\r\n") for text in old):
+            hunks, repair = _rewrite(given, _to_lf), "The patch's lines were given the file's LF endings."
+        yield hunks, repair
+        if any(hunk.spare for hunk in hunks):
+            yield [_without_spare(hunk) for hunk in hunks], repair
+        if not checked:
+            return
+        if repair:
+            yield given, None
+        else:
+            yield _rewrite(given, _to_crlf), "CRLF line endings were restored, as the hash confirms."
+            yield _rewrite(given, _to_lf), "LF line endings were restored, as the hash confirms."
+        if not all(text.isascii() for hunk in hunks for _, text in hunk.lines):
+            for code_page in _CODE_PAGES:
+                try:
+                    recoded = _rewrite(hunks, partial(_recode, code_page))
+                except UnicodeError:
+                    continue
+                yield recoded, f"The text was turned back from {code_page}, as the hash confirms."
+
+    def _attempt(self, hunks: list[Hunk], notes: Notes, *, checked: bool, trust_numbers: bool) -> bytes:
+        path, lines = self._path, self._lines
+        self._budget.spend(self._size, lines=sum(len(hunk.lines) for hunk in hunks))
+        placer = Placer(path, lines, hunks, notes, self._budget, checked=checked)
+        newline = b"\r\n" if self._all_crlf else b"\n"
+        is_envelope = self._section.style == "envelope"
+        starts = placer.place_in_order() if is_envelope else placer.place_unified(trust_numbers=trust_numbers)
+        if placer.loose and self._mixed and not checked:
+            raise misfit(
+                f"{show(path)}: the file mixes CRLF and LF, and the hunks don't match it exactly.",
+                "Send the patch's exact bytes in `args.patch_base64`.",
+            )
+        for hunk, start in zip(hunks, starts, strict=True):
+            if hunk.missing != (0, 0) and not self._lost_only_blank_lines(hunk, start):
+                notes.repaired("The line counts were wrong.", path, hunk.number)
+        data = splice(path, lines, hunks, starts, newline)
+        if not checked:
+            self._check_nothing_lost()
+        # That format has no way to say "no final newline", and its updates always leave one.
+        return data + newline if is_envelope and data and not data.endswith(b"\n") else data
+
+    def _lost_only_blank_lines(self, hunk: Hunk, start: int) -> bool:
+        count = hunk.missing[0]
+        if not hunk.open_ended or count <= 0 or hunk.missing[1] != count:
+            return False
+        end = start + len(hunk.old())
+        following = self._lines[end : end + count]
+        return len(following) == count and not b"".join(following).strip()
+
+    def _check_nothing_lost(self) -> None:
+        last, name = self._section.hunks[-1], show(self._path)
+        if last.may_be_cut:
+            raise malformed(
+                f"{name}: hunk {last.number} has fewer lines than its header counts, so it may be cut short.",
+                f"Correct the counts if it is whole. Otherwise: {RESEND}",
+            )
+        bullets = set(self._section.bullets)
+        if bullets and (line := next((line for line in self._lines if line.strip() in bullets), None)):
+            raise malformed(
+                f"{name}: `- {show(line.strip())}` after hunk {last.number} may be prose or a removed line.",
+                "Send the diff with no text after it.",
+            )
+
+
+def _rewrite(hunks: list[Hunk], change: Callable[[bytes], bytes]) -> list[Hunk]:
+    return [replace(hunk, lines=[(sign, change(text)) for sign, text in hunk.lines]) for hunk in hunks]
+
+
+def _recode(code_page: str, text: bytes) -> bytes:
+    return text.decode().encode(code_page)
+
+
+def _to_lf(text: bytes) -> bytes:
+    return text[:-2] + b"\n" if text.endswith(b"\r\n") else text
+
+
+def _to_crlf(text: bytes) -> bytes:
+    return _to_lf(text)[:-1] + b"\r\n" if text.endswith(b"\n") else text
+
+
+def _without_spare(hunk: Hunk) -> Hunk:
+    old, new = hunk.missing
+    kept = hunk.lines[: len(hunk.lines) - hunk.spare]
+    return replace(hunk, lines=kept, missing=(old + hunk.spare, new + hunk.spare))
