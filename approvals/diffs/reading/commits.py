@@ -76,10 +76,11 @@ def _read_mail(mail: bytes, endings_lost: bool, notes: Notes) -> Piece:
     check_patch_size(body)
     first_diff = _DIFF.search(body)
     start = len(body) if _COVER_LETTER.search(headers) else _find_diffstat(body)
-    undivided = start is None
+    undivided = False
     if start is None:
         start = first_diff.start() if first_diff else len(body)
-        if not first_diff and b"\n---\n" in b"\n" + body and b"\n-- \n" not in body:
+        undivided = b"\n---\n" not in b"\n" + body[:start]
+        if not first_diff and not undivided and b"\n-- \n" not in body:
             raise malformed("A mail stops before its diff.", RESEND)
     if first_diff and first_diff.start() < start:
         notes.add("text-ignored", "A diff quoted in a commit message or cover letter was not applied.")

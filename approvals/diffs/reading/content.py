@@ -79,6 +79,8 @@ class Patcher:
             self._doubted.append(path)
             self._notes.repaired("The new file doesn't have the hash on its `index` line.", path)
             data = text.apply(self._notes, None, trust_numbers=True)
+            if data and check(data[:-1]):  # The hash is real, and the `\ No newline` line is gone.
+                data = None
         if data is None:
             raise _wrong_hash(path, len(section.hunks))
         return data

@@ -20,7 +20,6 @@ def read_hunk(lines: list[bytes], index: int, section: Section, budget: Budget, 
     first = index + lines[index].startswith(b"@@")
     if header:
         counts = int(header[2] or 1), int(header[3] or 1)
-        hunk.start = max(int(header[1]) - (counts[0] > 0), 0)
         stop = _end_of_numbered(lines, first, counts, section, in_mail)
     else:
         stop = _end_by_shape(lines, first, in_mail=in_mail, counted=False)
@@ -31,6 +30,8 @@ def read_hunk(lines: list[bytes], index: int, section: Section, budget: Budget, 
         raise malformed(f"{show(section.name)}: hunk {hunk.number} has no lines. The patch may be cut short.")
     if header:
         signs = [sign for sign, _ in hunk.lines]
+        # A hunk that only inserts names the line before it.
+        hunk.start = max(int(header[1]) - (counts[0] > 0 or signs.count(ADDED) < len(signs)), 0)
         hunk.missing = (
             counts[0] - len(signs) + signs.count(ADDED),
             counts[1] - len(signs) + signs.count(REMOVED),

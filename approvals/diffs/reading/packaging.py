@@ -12,7 +12,10 @@ _BOM = re.compile(rb"(?:\A|^(?=(?:\xef\xbb\xbf){1,4}(?:diff |--- |From |\*\*\* )
 _COLOUR = rb"\x1b\[[0-9;:]{0,40}[mK]"
 _COLOURED_HEADER = re.compile(rb"^(?:%s){1,4}(?:diff |--- |@@ ).*" % _COLOUR, re.M)
 _ANY_COLOUR = re.compile(_COLOUR)
-_GIT_COLOUR = re.compile(rb"^%s|\x1b\[m(?:([ \t]*+)(?!\x1b\[m)%s)?" % (_COLOUR, _COLOUR), re.M)
+_RESET = b"\x1b[m"
+# Git starts a colour only at the start of a line or after a reset. Other codes are the file's own.
+_GIT_COLOUR = re.compile(rb"^%s|\x1b\[m(?:([ \t]*+)(?!\x1b\[m)%s)?" % (_COLOUR, _COLOUR))
+_GIT_COLOUR_IN_CONTEXT = re.compile(rb"%s(?=\s++\x1b\[m)|\x1b\[m" % _COLOUR)
 _CRLF_HEADER = re.compile(
     rb"^(?:diff --git [^\r\n]*+|@@[^@\r\n]*+(?:@@)?|\*\*\* Begin Patch|Content-Transfer-Encoding:[^\r\n]*+"
     rb"|--- .*\r\n\+\+\+ .*\r\n@@[^\r\n]*+)(\r{1,3})$",
@@ -73,10 +76,12 @@ def _uncolour(text: bytes, notes: Notes) -> bytes:
     if not header:
         return text
     notes.repaired("Terminal colour codes were taken out of the patch.")
-    if b"\x1b[m" in header[0]:
-        # Git colours only at the start of a line or after its own reset. Other codes are the file's.
-        return _GIT_COLOUR.sub(lambda found: found[1] or b"", text)
-    return _ANY_COLOUR.sub(b"", text)
+    if _RESET not in header[0]:
+        return _ANY_COLOUR.sub(b"", text)
+    return b"\n".join(
+        _GIT_COLOUR_IN_CONTEXT.sub(b"", line) if line.startswith(b" ") else _GIT_COLOUR.sub(rb"\1", line)
+        for line in text.split(b"\n")
+    )
 
 
 def _dedent(text: bytes, notes: Notes) -> bytes:

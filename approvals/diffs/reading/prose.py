@@ -16,7 +16,11 @@ _REFUSED = [
     (rb"Symbolic links .* differ|File .* while file ", "is a change that `diff` can't write", REGENERATE),
     (rb"Submodule .* (?:\w{7,64}\.\.|contains )", "only sums up a submodule", "Use `--submodule=short`."),
     (rb"Property changes on: |Cannot display: ", "is a change that git can't hold", REGENERATE),
-    (rb"\*{15}$|\d+(?:,\d+)?[acd]\d+(?:,\d+)?$|<{7} SEARCH", "is in another diff format", _UNIFIED),
+    (
+        rb"\*\*\* .*\t\w|\*{15}$|\d+(?:,\d+)?[acd]\d+(?:,\d+)?$|<{7} SEARCH",
+        "is in another diff format",
+        _UNIFIED,
+    ),
     (
         rb"\s*+\*\*\* (?:(?:Add|Update|Delete) File|Move to):",
         "is outside an envelope",
@@ -70,13 +74,14 @@ class Prose:
     def hear_section(self, section: Section) -> None:
         self._last = None if section.style == "envelope" else section
         self._unclosed |= self._after_fence and section.style != "envelope"
-        self._in_signature = self._after_fence = False
+        self._in_signature = self._after_fence = self.signed = False
         self._command = None
         self._owed -= 1
 
     def hear(self, lines: list[bytes], index: int) -> None:
         line = lines[index][:_JUDGED_BYTES]
         if not line.strip():
+            self._in_signature = False
             return
         if is_signature(lines, index, in_mail=self._in_mail):
             self._last, self._in_signature, self.signed = None, True, True

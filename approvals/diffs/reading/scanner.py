@@ -35,7 +35,10 @@ def scan(piece: Piece, notes: Notes, budget: Budget) -> list[Section]:
             index += 1
             continue
         if piece.undivided and sections and start > end and found and found[0].style == "git":
-            _refuse_if_quoted(prose)
+            raise malformed(
+                "The mail has no diffstat, so a diff quoted in its message can't be told from its own.",
+                "Make it again without `--no-stat`, or send `git diff --binary`.",
+            )
         for section in found:
             section.endings_lost = piece.endings_lost
             prose.hear_section(section)
@@ -68,14 +71,6 @@ def _read_body(lines: list[bytes], index: int, section: Section, budget: Budget,
         index = read_hunk(lines, ahead, section, budget, in_mail=in_mail)
 
 
-def _refuse_if_quoted(prose: Prose) -> None:
-    if not prose.signed:
-        raise malformed(
-            "The mail has no diffstat, so a diff quoted in its message can't be told from its own.",
-            "Make it again without `--no-stat`, or send `git diff --binary`.",
-        )
-
-
 def _mark_open_end(section: Section, *, unterminated: bool) -> None:
     section.open_ended, section.unterminated = True, unterminated
     if not section.hunks:
@@ -101,7 +96,7 @@ def _check_complete(section: Section) -> None:
             raise malformed(f"{name}: hunk {last.number} adds and removes nothing. It may be cut short.")
         return
     if section.action == "create":
-        complete = not section.open_ended or (section.indexed and not section.dissimilar)
+        complete = not section.open_ended or (section.new_hash is not None and not section.dissimilar)
     elif section.action == "delete":
         complete = not (section.open_ended and section.dissimilar)
     else:

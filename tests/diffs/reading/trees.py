@@ -1,5 +1,6 @@
 """A base held in memory, and short ways to read a patch against it."""
 
+import re
 from collections.abc import Mapping
 
 import pytest
@@ -58,3 +59,21 @@ def assert_refused(patch: bytes, before: Files, code: str, *words: str) -> None:
     assert refusal.value.code == code, refusal.value
     for word in words:
         assert word in str(refusal.value)
+
+
+def numbered(word: bytes, count: int = 30) -> bytes:
+    return b"".join(b"%s %d\n" % (word, number) for number in range(1, count + 1))
+
+
+def plain(hunks: bytes, path: bytes = b"f") -> bytes:
+    return b"--- a/%s\n+++ b/%s\n%s" % (path, path, hunks)
+
+
+def creating(path: bytes, mode: bytes = b"100644", line: bytes = b"x") -> bytes:
+    name = b"".join(b"\\%03o" % byte for byte in path)
+    header = b'diff --git "a/%s" "b/%s"\nnew file mode %s\n' % (name, name, mode)
+    return header + b'--- /dev/null\n+++ "b/%s"\n@@ -0,0 +1 @@\n+%s\n' % (name, line)
+
+
+def without_hashes(patch: bytes) -> bytes:
+    return re.sub(rb"(?m)^index .*\n", b"", patch)
