@@ -40,7 +40,6 @@ _LANGUAGES = {
     "RstLexer": ".rst",
     "RubyLexer": ".rb .rake .gemspec gemfile rakefile podfile",
     "RustLexer": ".rs",
-    "SLexer": ".r",
     "ScalaLexer": ".scala .sbt",
     "ScssLexer": ".scss",
     "SqlLexer": ".sql",

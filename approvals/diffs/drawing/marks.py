@@ -22,9 +22,9 @@ def find_marks(old: str, new: str) -> tuple[Ranges, Ranges] | None:
         removed, added = _whole(head, len(old_middle)), _whole(head, len(new_middle))
     else:
         removed, added = _compare(_TOKEN.findall(old_middle), _TOKEN.findall(new_middle), head)
-    if not removed or not added:
-        return removed, added
     old_size, new_size = len(old.strip()), len(new.strip())
+    if (not removed or not added) and min(old_size, new_size) > 2:  # One line holds all of the other.
+        return removed, added
     changed = sum([len(old[start:stop].strip()) for start, stop in removed])
     return (removed, added) if 2 * (old_size - changed) >= MIN_SHARED * (old_size + new_size) else None
 

@@ -1,5 +1,7 @@
 """Find blocks of lines that left one place in a file and arrived unaltered at another."""
 
+from itertools import chain, compress
+
 from approvals.diffs.model import Span
 
 MIN_LINES = 3
@@ -13,10 +15,12 @@ def find_moves(spans: list[Span], old: list[str], new: list[str]) -> tuple[set[i
     arrivals = [(start, stop) for _, _, start, stop in spans if stop - start >= MIN_LINES]
     if not arrivals:
         return moved_old, moved_new
+    arrived = set(chain.from_iterable(new[start:stop] for start, stop in arrivals))
     departures: dict[tuple[str, ...], tuple[int, int]] = {}
     for start, stop, _, _ in spans:
-        for at in range(start, stop - MIN_LINES + 1):
-            departures.setdefault(tuple(old[at : at + MIN_LINES]), (at, stop))
+        for at in compress(range(start, stop - MIN_LINES + 1), map(arrived.__contains__, old[start:stop])):
+            if arrived.issuperset(opening := tuple(old[at : at + MIN_LINES])):
+                departures.setdefault(opening, (at, stop))
 
     for at, stop in arrivals if departures else ():
         while at <= stop - MIN_LINES:

@@ -60,6 +60,9 @@ def package_changes(diff: FileDiff) -> list[PackageChange] | None:
         for name in sorted({*before, *after})
         for change in _compare(name, before[name], after[name], known_hosts)
     ]
+    if reader is formats.read_go_sum:
+        repeats = {change._replace(name=f"{change.name} (go.mod)") for change in changes if not change.note}
+        changes = [change for change in changes if change not in repeats]
     if diff.before and diff.after and (keys := _differing(old.settings, new.settings)):
         changes.append(PackageChange(SETTINGS, "", "", f"Changed: {join_some(keys)}."))
     return sorted(changes, key=lambda change: not change.suspect)

@@ -57,8 +57,9 @@ def read_go_sum(text: str) -> Lock:
         module, version, digest = line.split()
         if not digest.startswith("h1:"):
             raise ValueError("Not a line of go.sum.")
+        # A module's go.mod has a line of its own, which comes and goes apart from the code's.
         version, _, part = version.partition("/")
-        hashes.setdefault((module, version), []).append(f"{part} {digest}")
+        hashes.setdefault((f"{module} ({part})" if part else module, version), []).append(digest)
     return Lock([make_package(*key, {"hashes": found}) for key, found in hashes.items()])
 
 

@@ -1,0 +1,170 @@
+import json
+
+import pytest
+
+from approvals.diffs.lockfiles import PackageChange, package_changes
+from tests.diffs.changes import diff_of
+
+NPM = {"version": "VERSION", "resolved": "https://HOST/NAME/-/NAME-VERSION.tgz", "integrity": "sha512-HASH"}
+SAMPLES = {
+    "package-lock.json": json.dumps({"lockfileVersion": 3, "packages": {"": {}, "node_modules/NAME": NPM}}),
+    "old/package-lock.json": json.dumps({"lockfileVersion": 1, "dependencies": {"NAME": NPM}}),
+    "yarn.lock": """# yarn lockfile v1
+
+"NAME@^1.0.0", NAME@~1.0.0:
+  version "VERSION"
+  resolved "https://HOST/NAME/-/NAME-VERSION.tgz"
+  integrity sha512-HASH
+  dependencies:
+    "@sea/rope" "^2"
+""",
+    "berry/yarn.lock": """__metadata:
+  version: 8
+
+"NAME@npm:^1.0.0":
+  version: VERSION
+  resolution: "NAME@https://HOST/NAME-VERSION.tgz"
+  checksum: 10c0/HASH
+""",
+    "pnpm-lock.yaml": """lockfileVersion: '9.0'
+packages:
+  NAME@VERSION:
+    resolution: {integrity: sha512-HASH, tarball: 'https://HOST/NAME/-/NAME-VERSION.tgz'}
+snapshots:
+  NAME@VERSION(rope@2.0.0): {}
+""",
+    "poetry.lock": """[[package]]
+name = "NAME"
+version = "VERSION"
+files = [{file = "NAME-VERSION.tar.gz", hash = "sha256:HASH"}]
+source = {type = "legacy", url = "https://HOST/simple"}
+[metadata]
+content-hash = "of VERSION"
+""",
+    "uv.lock": """version = 1
+[[package]]
+name = "NAME"
+version = "VERSION"
+source = { registry = "https://example.com/simple" }
+wheels = [{ url = "https://HOST/ab/NAME-VERSION-py3-none-any.whl", hash = "sha256:HASH" }]
+""",
+    "Pipfile.lock": json.dumps(
+        {
+            "_meta": {"sources": []},
+            "default": {"NAME": {"version": "==VERSION", "hashes": ["HASH"], "index": "https://HOST/simple"}},
+        }
+    ),
+    "Cargo.lock": """[[package]]
+name = "NAME"
+version = "VERSION"
+source = "registry+https://HOST/index"
+checksum = "HASH"
+""",
+    "go.sum": "NAME VERSION h1:HASH=\nNAME VERSION/go.mod h1:mod=\n",
+    "Gemfile.lock": """GEM
+  remote: https://HOST/
+  specs:
+    NAME (VERSION)
+      rope (~> 2.0)
+
+CHECKSUMS
+  NAME (VERSION) sha256=HASH
+""",
+    "composer.lock": json.dumps(
+        {
+            "packages": [
+                {"name": "NAME", "version": "VERSION", "dist": {"url": "https://HOST/z", "shasum": "HASH"}}
+            ]
+        }
+    ),
+}
+every_format = pytest.mark.parametrize("path", SAMPLES)
+
+
+def sample(path, name="buoy", version="1.0.0", host="packages.example.com", digest="aaaa"):
+    text = SAMPLES[path].replace("NAME", name).replace("VERSION", version)
+    return text.replace("HOST", host).replace("HASH", digest)
+
+
+def changes(path, after):
+    return package_changes(diff_of(sample(path), after, path))
+
+
+@every_format
+def test_an_upgrade_needs_no_note(path):
+    assert changes(path, sample(path, version="1.1.0", digest="bbbb")) == [
+        PackageChange("buoy", "1.0.0", "1.1.0", "")
+    ]
+
+
+@every_format
+def test_added_and_removed(path):
+    assert [change[:3] for change in changes(path, sample(path, name="keel"))] == [
+        ("buoy", "1.0.0", None),
+        ("keel", None, "1.0.0"),
+    ]
+    assert changes(path, None) == [PackageChange("buoy", "1.0.0", None, "")]
+
+
+@every_format
+def test_a_new_hash_for_the_same_version_shows(path):
+    assert changes(path, sample(path, digest="bbbb")) == [
+        PackageChange("buoy", "1.0.0", "1.0.0", "Same version, but the hash changes.", suspect=True)
+    ]
+
+
+@pytest.mark.parametrize("version", ["1.0.0", "1.1.0"])
+@pytest.mark.parametrize("path", [path for path in SAMPLES if path != "go.sum"])
+def test_a_new_host_shows_with_or_without_an_upgrade(path, version):
+    (change,) = changes(path, sample(path, version=version, host="other.example.com"))
+
+    assert change.suspect
+    assert "other.example.com" in change.note
+
+
+def test_an_upgrade_that_fetches_another_package_from_the_same_host_shows():
+    after = sample("package-lock.json", version="1.1.0").replace("/buoy/-/buoy-", "/leak/-/leak-")
+    (change,) = changes("package-lock.json", after)
+
+    assert change.suspect
+    assert "leak-1.1.0.tgz" in change.note
+
+
+def test_other_fields_and_settings_are_named():
+    lock = json.loads(sample("package-lock.json"))
+    lock["packages"]["node_modules/buoy"]["hasInstallScript"] = True
+    lock["packages"][""]["bin"] = "run.js"
+
+    assert [(change.name, change.note) for change in changes("package-lock.json", json.dumps(lock))] == [
+        ("buoy", "Runs a script when installed. Changed: hasInstallScript."),
+        ("(lock file settings)", "Changed: project."),
+    ]
+
+
+def test_a_module_whose_code_is_no_longer_needed_is_no_alarm():
+    assert changes("go.sum", sample("go.sum").partition("\n")[2]) == [
+        PackageChange("buoy", "1.0.0", None, "")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        *((path, "<<<<<<< ours\n" + sample(path)) for path in SAMPLES),
+        ("package-lock.json", '{"lockfileVersion": 3, "packages": {}, "packages": {}}'),
+        ("package-lock.json", '{"lockfileVersion": 4}'),
+        ("package-lock.json", '{"lockfileVersion": 3, "packages": {"node_modules/a": []}}'),
+        ("package-lock.json", "[" * 100_000),
+        ("pnpm-lock.yaml", "lockfileVersion: '9.0'\na: &a [1]\nb: *a\n"),
+        ("pnpm-lock.yaml", "[" * 100_000),
+        ("yarn.lock", sample("yarn.lock") + '  resolved "https://other.example.com/a.tgz"\n'),
+        ("yarn.lock", sample("yarn.lock") + "# note\rleak@1:\n"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_doubtful_file_gets_no_summary(path, text):
+    assert changes(path, text) is None
+
+
+def test_other_files_get_no_summary():
+    assert package_changes(diff_of("{}", "{ }", "package.json")) is None
