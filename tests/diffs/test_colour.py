@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from approvals.diffs.drawing import colour, languages, lexing
+from approvals.diffs.drawing import colour, languages, lexing, runaway
 from approvals.diffs.drawing.first_characters import ASCII, first_characters
 from approvals.diffs.layout import Layout
 from tests.diffs.changes import diff_of
@@ -79,6 +79,21 @@ def test_colour_is_dropped_past_the_limits(text):
 
     assert not layout.coloured
     assert "<" not in layout.rows(0, 1)[0].html
+
+
+@pytest.mark.parametrize("language", runaway.REPAIRS)
+def test_each_repair_still_finds_its_rule(language):
+    rules = lexing.load_lexer(language)._tokens
+    patterns = "\n".join(match.__self__.pattern for state in rules.values() for match, _, _ in state)
+
+    assert all(replacement in patterns for _, replacement in runaway.REPAIRS[language])
+
+
+def test_warming_up_loads_lexers():
+    lexing.load_lexer.cache_clear()
+    lexing.warm_up()
+
+    assert lexing.load_lexer.cache_info().currsize == len(lexing.COMMON)
 
 
 def test_lexing_stops_at_the_rows_asked_for_and_resumes_there(monkeypatch):

@@ -9,6 +9,7 @@ from pygments.lexer import Lexer, RegexLexer
 from pygments.token import Token, _TokenType
 
 from approvals.diffs.drawing.first_characters import ASCII, first_characters
+from approvals.diffs.drawing.runaway import REPAIRS, mend
 
 PIECE_CHARACTERS = 128
 COMMON = ("PythonLexer", "TypeScriptLexer", "JavascriptLexer", "GoLexer", "MarkdownLexer", "YamlLexer")
@@ -60,10 +61,13 @@ def warm_up(languages: Iterable[str] = COMMON) -> None:
         list(lex(language, "a = 'b' + \"c\"\n"))
 
 
+@cache
 def load_lexer(language: str) -> Lexer:
     # Colouring embedded code would let a file pick any lexer at all by name.
     options = {"handlecodeblocks": False} if language in ("MarkdownLexer", "RstLexer") else {}
     lexer: Lexer = getattr(pygments.lexers, language)(**options)
+    if language in REPAIRS:
+        vars(lexer)["_tokens"] = mend(language, vars(type(lexer))["_tokens"])
     return lexer
 
 
