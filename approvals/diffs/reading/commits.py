@@ -20,7 +20,7 @@ _SUBJECT = re.compile(rb"^Subject:", re.M | re.I)
 _COVER_LETTER = re.compile(rb"^Subject: *+\[[^]\n]{0,80}\b0+/\d+\]", re.M | re.I)
 _DIFF = re.compile(
     rb"^(?:diff -|--- .*+\n\+\+\+ |@@+ -\d|\*\*\* Begin Patch"
-    rb"|Binary files .* differ$|Submodule .* \w{7,64}\.\.)",
+    rb"|Only in .*: |Binary files .* differ$|Submodule .* \w{7,64}\.\.)",
     re.M,
 )
 _TOTALS = rb" \d+ files? changed.*+\n(?: (?:create|delete|rename|copy|mode|rewrite) .*+\n)*+"

@@ -5,6 +5,7 @@ from approvals.diffs.reading.errors import show, too_large
 
 MAX_PATCH_BYTES = MAX_TOTAL_BYTES * 3 // 2  # Base 85 takes 67 bytes to carry 52.
 MAX_PATCH_LINES = 3_000_000
+MAX_PROSE_LINES = 100_000
 MAX_SECTIONS = 4 * MAX_FILES  # A series may return to a file.
 # Each return to a file passes over all of it, so a short patch could otherwise ask for endless work.
 MAX_WORK = 4 * MAX_TOTAL_BYTES
@@ -35,7 +36,7 @@ def check_file_count(count: int) -> None:
 
 class Budget:
     def __init__(self) -> None:
-        self._sections = self._changed_lines = self._work = 0
+        self._sections = self._changed_lines = self._prose_lines = self._work = 0
 
     def count_section(self) -> None:
         self._sections += 1
@@ -46,6 +47,11 @@ class Budget:
         self._changed_lines += count
         if self._changed_lines > MAX_CHANGED_LINES:
             raise too_large(f"The patch adds and removes over {MAX_CHANGED_LINES:,} lines.")
+
+    def count_prose_line(self) -> None:
+        self._prose_lines += 1
+        if self._prose_lines > MAX_PROSE_LINES:
+            raise too_large(f"Over {MAX_PROSE_LINES:,} lines are outside any diff.", "Send the diff alone.")
 
     def spend(self, size: int, lines: int = 0) -> None:
         self._work += size + lines * _LINE_COST

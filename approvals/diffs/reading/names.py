@@ -8,8 +8,6 @@ from approvals.diffs.reading.paths import MAX_PATH_BYTES
 
 NULL = b"/dev/null"
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*+)"')
-_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
-_ESCAPED = dict(zip(b'abfnrtv"\\', b'\a\b\f\n\r\t\v"\\', strict=True))
 _SPACED_DATE = re.compile(
     rb" (?:\d{4}-\d\d-\d\d \d\d:\d\d[\d:.]*(?: [-+]\d{4})?|\w{3} \w{3} [ \d]\d [\d:]{8} \d{4})$"
 )
@@ -32,7 +30,7 @@ def unquote(text: bytes) -> bytes:
     quoted = _QUOTED.fullmatch(text.rstrip())
     if not quoted:
         raise malformed(f"The quoted name {show(text)} can't be read.")
-    return _ESCAPE.sub(lambda e: bytes([int(e[1], 8) if len(e[1]) == 3 else _ESCAPED[e[1][0]]]), quoted[1])
+    return quoted[1].decode("unicode_escape").encode("latin-1")  # C's escapes, byte for byte.
 
 
 def read_label(text: bytes) -> Label:

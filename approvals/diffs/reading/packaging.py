@@ -27,6 +27,7 @@ _SECOND_LINE = (
 )
 _AT_MARGIN = re.compile(rb"^(?:%s|commit [0-9a-f]{7}|Subject: )" % _SECOND_LINE, re.M)
 _INDENTED = re.compile(rb"^([ \t>]{1,40})%s" % _SECOND_LINE, re.M)
+_UNPADDED_END = re.compile(rb"[^ \r\n]\r?\n")
 _PADDED_START = re.compile(rb"\A\s+(?=diff -|--- |From [0-9a-f]{40}|commit [0-9a-f]{40})")
 _WIDE = [
     ("utf-32-le", codecs.BOM_UTF32_LE, rb"(?:[^\0]\0\0\0){4}"),
@@ -45,7 +46,7 @@ def unwrap(patch: bytes, notes: Notes) -> bytes:
         notes.repaired("The patch's lines ended in CR alone.")
         text = text.replace(b"\r", b"\n")
     check_patch_size(text)
-    return _PADDED_START.sub(b"", _dedent(_uncolour(text, notes), notes))
+    return _PADDED_START.sub(b"", _dedent(_unpad(_uncolour(text, notes), notes), notes))
 
 
 def restore_line_ends(text: bytes, notes: Notes) -> tuple[bytes, bool]:
@@ -82,6 +83,19 @@ def _uncolour(text: bytes, notes: Notes) -> bytes:
         _GIT_COLOUR_IN_CONTEXT.sub(b"", line) if line.startswith(b" ") else _GIT_COLOUR.sub(rb"\1", line)
         for line in text.split(b"\n")
     )
+
+
+def _unpad(text: bytes, notes: Notes) -> bytes:
+    """Copying from a terminal can leave spaces after every line, even headers that never end in one."""
+    if b" \n" not in text or _UNPADDED_END.search(text):
+        return text
+    notes.repaired("Spaces were taken off the end of every line of the patch.")
+    lines = text.split(b"\n")
+    full = [line for line in lines[:-1] if line.strip()]
+    if len({len(line.decode(errors="replace")) for line in full}) <= 1:  # Filled to the window's width.
+        return b"\n".join(line.rstrip(b" ") for line in lines)
+    padding = b" " * min(len(line) - len(line.rstrip(b" ")) for line in full)
+    return b"\n".join(line.removesuffix(padding) for line in lines)
 
 
 def _dedent(text: bytes, notes: Notes) -> bytes:

@@ -31,6 +31,7 @@ def scan(piece: Piece, notes: Notes, budget: Budget) -> list[Section]:
             notes.repaired("The patch is in the `*** Begin Patch` format, which is placed by context alone.")
             found, index = read_envelope(lines, index, budget)
         else:
+            budget.count_prose_line()
             prose.hear(lines, index)
             index += 1
             continue

@@ -14,6 +14,7 @@ from approvals.diffs.reading.splicing import splice, split_lines
 
 # What a JSON string or a Windows console turns a file's bytes into.
 _CODE_PAGES = ("latin-1", "cp1252", "cp437", "cp850")
+_TRIMMED = (b" ", b"  ", b"   ", b"    ", b"\t")
 
 Check = Callable[[bytes], bool]
 
@@ -69,6 +70,14 @@ class TextPatcher:
         else:
             yield _rewrite(given, _to_crlf), "CRLF line endings were restored, as the hash confirms."
             yield _rewrite(given, _to_lf), "LF line endings were restored, as the hash confirms."
+        if self._section.unterminated and hunks[-1].lines[-1][0] == ADDED:
+            *kept, (_, last) = hunks[-1].lines
+            for tail in _TRIMMED:
+                restored = replace(hunks[-1], lines=[*kept, (ADDED, last[:-1] + tail + b"\n")])
+                yield (
+                    [*hunks[:-1], restored],
+                    "The last line's trimmed end was restored, as the hash confirms.",
+                )
         if not all(text.isascii() for hunk in hunks for _, text in hunk.lines):
             for code_page in _CODE_PAGES:
                 try:

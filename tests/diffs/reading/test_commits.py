@@ -60,6 +60,11 @@ def test_a_diff_quoted_in_an_empty_commit_is_not_applied(repo):
     assert_refused(repo.git("show", "work"), {}, "malformed_patch", "no diff")
 
 
+def test_a_missing_file_in_a_mailed_recursive_diff_is_not_taken_for_the_message():
+    mail = b"Subject: Fix\n\nOnly in new: g\n--- old/f\n+++ new/f\n@@ -1 +1 @@\n-a\n+b\n"
+    assert_refused(mail, {b"f": b"a\n"}, "malformed_patch", "Only in")
+
+
 def test_a_mail_cut_between_files_is_refused(repo):
     mail = repo.mail(HISTORY[:2])
     assert_refused(mail[: mail.rindex(b"diff --git")], HISTORY[0], "malformed_patch", "diffstat")

@@ -38,6 +38,11 @@ DAMAGE = {
     "CRLF twice": (lambda p: p.replace(b"\n", b"\r\r\n"), ["repaired"]),
     "CRLF and trimmed": (lambda p: p.replace(b"\n", b"\r\n").strip(), ["repaired"]),
     "CR": (lambda p: p.replace(b"\n", b"\r"), ["repaired"]),
+    "a space after each line": (lambda p: p.replace(b"\n", b" \n"), ["repaired"]),
+    "filled to 80 columns": (
+        lambda p: "".join(f"{s:80}\n" for s in p.decode().splitlines()).encode(),
+        ["repaired"],
+    ),
     "trimmed": (bytes.strip, []),
     "padded": (lambda p: b"\n\n  " + p + b"\n\n   ", []),
     "stripped and trimmed": (lambda p: re.sub(rb"(?m) +$", b"", p).strip() + b"\n", []),
@@ -88,6 +93,11 @@ def test_a_crlf_file_keeps_its_endings_however_the_patch_was_saved(repo, prepare
 
 def test_trimming_does_not_cost_a_crlf_file_its_last_cr():
     assert_reads(plain(b"@@ -1 +1,2 @@\n a\r\n+b"), {b"f": b"a\r\n"}, {b"f": b"a\r\nb\r\n"})
+
+
+def test_the_hash_restores_spaces_trimmed_from_the_last_line(repo):
+    after = {b"f": b"a  \n"}
+    assert_reads(repo.diff({}, after).strip(), {}, after, "repaired")
 
 
 def test_the_hash_restores_a_new_file_s_crlf(repo):

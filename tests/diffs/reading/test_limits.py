@@ -47,6 +47,10 @@ def test_refuses_too_many_lines():
     assert_refused(plain(b"@@\n" + b"+\n" * (MAX_CHANGED_LINES + 1)), {}, "too_large", "lines")
 
 
+def test_refuses_too_much_prose():
+    assert_refused(b"\n" * 100_001 + b"Here:\n" + creating(b"f"), {}, "too_large", "outside any diff")
+
+
 def test_refuses_too_many_files():
     paths = [b"%d" % number for number in range(MAX_FILES + 1)]
     assert_refused(b"".join(map(creating, paths)), {}, "too_large", "files")
