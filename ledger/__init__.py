@@ -1,0 +1,1 @@
+"""An append-only Merkle log for each workspace. Knows nothing of approvals."""

@@ -1,0 +1,53 @@
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+
+from ledger.merkle import Frontier, split_hashes
+
+
+class Log(models.Model):
+    """The head of one log."""
+
+    id = models.UUIDField(primary_key=True)
+    size = models.BigIntegerField(default=0)
+    peaks = models.BinaryField(default=b"")
+
+    def frontier(self) -> Frontier:
+        return Frontier(self.size, split_hashes(bytes(self.peaks)))
+
+
+class Entry(models.Model):
+    log = models.ForeignKey(Log, models.PROTECT, related_name="entries", db_index=False)
+    index = models.BigIntegerField()
+    raw = models.BinaryField()  # The bytes that were hashed.
+    # The leaf's hash, then each subtree that it completed: any proof can be read from these.
+    hashes = models.BinaryField()
+    # Copies of fields in `raw`, for look-ups.
+    time = models.DateTimeField()
+    kind = models.CharField(max_length=64)
+    actor = models.CharField(max_length=64)
+    subject = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["log", "index"], name="ledger_one_entry_an_index")]
+        indexes = [models.Index(fields=["subject", "index"], name="ledger_by_subject")]
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        data: dict[str, Any] = json.loads(bytes(self.raw))["data"]
+        return data
+
+
+class Content(models.Model):
+    """Free text, diffs and personal data, which entries name by salted digest and never hold."""
+
+    reference = models.CharField(primary_key=True, max_length=80)
+    log = models.ForeignKey(Log, models.PROTECT, related_name="contents")
+    salt = models.BinaryField()
+    raw = models.BinaryField()
+
+    @cached_property
+    def value(self) -> Any:
+        return json.loads(bytes(self.raw))
