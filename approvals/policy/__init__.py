@@ -1,0 +1,1 @@
+"""Rules and facts in, verdict out. Imports no Django."""

@@ -1,0 +1,1 @@
+"""The write transaction, the outbox and waking: the only place that knows which deployment this is."""

@@ -1,0 +1,124 @@
+"""Tells waiting agents and open pages that something changed, so that they read it again.
+
+A signal carries no state and may be lost. Each server process has one channel in one group, and fans
+out from there, so a listener costs neither a thread nor a connection.
+"""
+
+import asyncio
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+from channels.layers import get_channel_layer
+from django.conf import settings
+from django.db import transaction
+
+_GROUP = "live"
+_REJOIN_SECONDS = 30  # Membership expires, and a restarted Redis has forgotten it.
+
+logger = logging.getLogger(__name__)
+_listeners: dict[str, set[asyncio.Event]] = defaultdict(set)
+_loop: asyncio.AbstractEventLoop | None = None
+_starting = threading.Lock()
+_closing = False
+
+
+def signal_on_commit(*topics: str) -> None:
+    transaction.on_commit(lambda: signal(*topics))
+
+
+def signal(*topics: str) -> None:
+    # The in-memory layer is not thread-safe, so sending happens on the loop that receives.
+    if loop := _sending_loop():
+        asyncio.run_coroutine_threadsafe(_send(list(topics)), loop)
+
+
+class Listener:
+    def __init__(self) -> None:
+        self.event = asyncio.Event()
+
+    async def changed(self, within: float) -> bool:
+        """Wait for a signal. One that came since the last call counts."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(within):
+                await self.event.wait()
+        signalled = self.event.is_set()
+        self.event.clear()
+        return signalled
+
+
+@contextmanager
+def listen(topic: str) -> Iterator[Listener]:
+    listener = Listener()
+    _listeners[topic].add(listener.event)
+    try:
+        yield listener
+    finally:
+        _listeners[topic].discard(listener.event)
+        if not _listeners[topic]:
+            del _listeners[topic]
+
+
+@asynccontextmanager
+async def serving() -> AsyncIterator[None]:
+    """Deliver signals to this process's listeners for as long as the server runs."""
+    global _loop, _closing
+    _loop, _closing = asyncio.get_running_loop(), False
+    receiver = asyncio.create_task(_receive())
+    try:
+        yield
+    finally:
+        _loop = None
+        receiver.cancel()
+
+
+def close() -> None:
+    """The server is stopping: let everyone who waits answer now."""
+    global _closing
+    _closing = True
+    _notify(list(_listeners))
+
+
+def closing() -> bool:
+    return _closing
+
+
+def _sending_loop() -> asyncio.AbstractEventLoop | None:
+    global _loop
+    with _starting:
+        if _loop is None and settings.SCALED:  # A worker or a command, with no server loop to borrow.
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="live", daemon=True).start()
+        return _loop
+
+
+async def _send(topics: list[str]) -> None:
+    try:
+        await get_channel_layer().group_send(_GROUP, {"type": "changed", "topics": topics})
+    except Exception as error:
+        logger.warning("A live update was not sent: %s", error)
+        _notify(topics)
+
+
+async def _receive() -> None:
+    layer = get_channel_layer()
+    channel = await layer.new_channel()
+    while True:
+        try:
+            await layer.group_add(_GROUP, channel)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_REJOIN_SECONDS):
+                    while True:
+                        _notify((await layer.receive(channel))["topics"])
+        except Exception as error:
+            logger.warning("Live updates are interrupted: %s", error)
+            await asyncio.sleep(5)
+            _notify(list(_listeners))
+
+
+def _notify(topics: list[str]) -> None:
+    for topic in topics:
+        for event in _listeners.get(topic, ()):
+            event.set()

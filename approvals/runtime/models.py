@@ -1,0 +1,13 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Delivery(models.Model):
+    """One event that one handler has yet to hear."""
+
+    workspace_id = models.UUIDField()
+    event = models.CharField(max_length=64)
+    handler = models.CharField(max_length=200)
+    payload = models.JSONField()
+    due_at = models.DateTimeField(default=timezone.now, db_index=True)
+    tries = models.PositiveIntegerField(default=0)

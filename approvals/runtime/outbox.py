@@ -1,0 +1,64 @@
+"""Events, by which a lower floor reaches a higher one without calling it."""
+
+import functools
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from approvals.runtime import workers
+from approvals.runtime.errors import TryLater
+from approvals.runtime.models import Delivery
+from approvals.runtime.transaction import writes
+
+Handler = Callable[..., None]
+MAX_TRIES = 10
+
+logger = logging.getLogger(__name__)
+_handlers: dict[str, dict[str, Handler]] = defaultdict(dict)
+
+
+def subscribe(event: str, name: str, handler: Handler) -> None:
+    """The handler runs after the commit, at least once. Stored deliveries know it by `name`."""
+    _handlers[event][name] = handler
+
+
+def publish(workspace_id: UUID, event: str, **payload: str) -> None:
+    for name in _handlers[event]:
+        Delivery.objects.create(workspace_id=workspace_id, event=event, handler=name, payload=payload)
+        workers.wake_on_commit()
+
+
+def next_job() -> workers.Job | None:
+    for delivery in Delivery.objects.filter(due_at__lte=timezone.now()).order_by("due_at")[:10]:
+        if _take(delivery):
+            return functools.partial(_deliver, delivery)
+    return None
+
+
+@writes
+def _take(delivery: Delivery) -> bool:
+    # The next try is booked now, so a crash needs no cleaning up.
+    retry_at = timezone.now() + timedelta(seconds=settings.LEASE_SECONDS * 2**delivery.tries)
+    unclaimed = Delivery.objects.filter(pk=delivery.pk, tries=delivery.tries)
+    return bool(unclaimed.update(due_at=retry_at, tries=delivery.tries + 1))
+
+
+def _deliver(delivery: Delivery) -> None:
+    try:
+        _handlers[delivery.event][delivery.handler](**delivery.payload)
+    except Exception as error:
+        fault = not isinstance(error, TryLater)
+        logger.warning("%s failed on %s: %s", delivery.handler, delivery.event, error, exc_info=fault)
+        if delivery.tries + 1 < MAX_TRIES:
+            return
+    _finish(delivery)
+
+
+@writes
+def _finish(delivery: Delivery) -> None:
+    Delivery.objects.filter(pk=delivery.pk).delete()

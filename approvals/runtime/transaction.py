@@ -1,0 +1,74 @@
+"""The one way to write.
+
+A workspace has one writer at a time on both deployments. Its ledger would order them anyway, and
+taking that turn first means that a service reads nothing stale and that no two locks can cross.
+"""
+
+import fcntl
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connection, transaction
+
+
+class InWorkspace(Protocol):
+    @property
+    def workspace_id(self) -> UUID: ...
+
+
+Asker = TypeVar("Asker", bound=InWorkspace)
+Result = TypeVar("Result")
+Rest = ParamSpec("Rest")
+
+# SQLite's own writers starve each other, so this process's threads queue here instead.
+_sqlite_turn = threading.RLock()
+_SET_UP_LOCK = 0x4F55_5245_5945
+
+
+def writes(
+    service: Callable[Concatenate[Asker, Rest], Result],
+) -> Callable[Concatenate[Asker, Rest], Result]:
+    """Run a service in one durable transaction, as the only writer in its first argument's workspace.
+
+    Rows loaded before the call may be outdated, so the service reloads what it checks. It makes no
+    network call.
+    """
+
+    @functools.wraps(service)
+    def write(asker: Asker, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Result:
+        turn: AbstractContextManager[object] = nullcontext() if settings.SCALED else _sqlite_turn
+        with turn, transaction.atomic():
+            if settings.SCALED:
+                key = int.from_bytes(asker.workspace_id.bytes[:8], signed=True)
+                with connection.cursor() as cursor:
+                    cursor.execute("SELECT pg_advisory_xact_lock(%s)", [key])
+            return service(asker, *args, **kwargs)
+
+    return write
+
+
+def release_connection() -> None:
+    """Hand this thread's connection back to the pool, ahead of a long wait."""
+    if settings.SCALED and not connection.in_atomic_block:
+        connection.close()
+
+
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """Keeps processes that start together from migrating at once."""
+    if not settings.SCALED:
+        with (settings.DATA_DIR / "set-up.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_SET_UP_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_SET_UP_LOCK])

@@ -1,0 +1,113 @@
+"""Finds and runs background work. The database says what is due; a wake-up only shortens the wait."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+
+from approvals.runtime.transaction import release_connection
+
+Job = Callable[[], None]
+Source = Callable[[], Job | None]  # Claims one due job, if there is any.
+
+WORK_TASK = "foureyes.work"
+SWEEP_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+_sources: list[Source] = []
+_wanted = threading.Event()
+_stopping = threading.Event()
+
+
+def add_source(source: Source) -> None:
+    if source not in _sources:
+        _sources.append(source)
+
+
+def work() -> None:
+    """Run jobs until none is due."""
+    try:
+        busy = True
+        while busy and not _stopping.is_set():
+            # A list, so that each source gets its turn in every round.
+            busy = any([_run_one(source) for source in _sources])  # noqa: C419
+    finally:
+        release_connection()
+
+
+def _run_one(source: Source) -> bool:
+    try:
+        job = source()
+        if job is None:
+            return False
+        wake()  # Another worker can take the next job meanwhile.
+        job()
+    except Exception:
+        logger.exception("A background job failed")
+        return False
+    return True
+
+
+def wake() -> None:
+    _wanted.set()
+
+
+def wake_on_commit() -> None:
+    transaction.on_commit(wake)
+
+
+def start(*, sweep: bool) -> list[threading.Thread]:
+    """Start acting on wake-ups in this process, and with `sweep`, looking for work unasked."""
+    _stopping.clear()
+    act, count = (_ask_celery, 1) if settings.SCALED else (work, settings.WORKER_THREADS)
+    threads = [threading.Thread(target=_serve, args=(act,), name="worker", daemon=True) for _ in range(count)]
+    if sweep:
+        threads.append(threading.Thread(target=_sweep, name="sweep", daemon=True))
+    for thread in threads:
+        thread.start()
+    return threads
+
+
+def stop(threads: list[threading.Thread], *, patience: float = 10) -> None:
+    """Let running jobs end. One that outlasts our patience is resumed when its lease runs out."""
+    _stopping.set()
+    deadline = time.monotonic() + patience
+    for thread in threads:
+        while thread.is_alive() and time.monotonic() < deadline:
+            wake()
+            thread.join(0.05)
+
+
+def _sweep() -> None:
+    while not _stopping.is_set():
+        wake()
+        _stopping.wait(SWEEP_SECONDS)
+
+
+def _serve(act: Callable[[], None]) -> None:
+    while _wanted.wait() and not _stopping.is_set():
+        if _claim_wake_up():
+            act()
+
+
+_claiming = threading.Lock()
+
+
+def _claim_wake_up() -> bool:
+    with _claiming:
+        wanted = _wanted.is_set()
+        _wanted.clear()
+        return wanted
+
+
+def _ask_celery() -> None:
+    try:
+        current_app.send_task(WORK_TASK, expires=60, retry=False, ignore_result=True)
+    except Exception as error:
+        logger.warning("Redis is unreachable, so work waits until it is back: %s", error)
+        _stopping.wait(5 * SWEEP_SECONDS)
+        wake()
