@@ -1,0 +1,1 @@
+"""Workspaces, people, agents, tokens, targets and the policy in force."""

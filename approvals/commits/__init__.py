@@ -1,0 +1,1 @@
+"""The commit worker: lease, apply, and find out what happened after a crash."""

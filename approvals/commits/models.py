@@ -1,0 +1,28 @@
+from django.db import models
+
+from approvals.accounts.models import Row
+from approvals.proposals.models import Action, Proposal, Revision
+from ledger.models import Content
+
+
+class Lease(models.Model):
+    """Nobody takes the proposal before `until`: a worker holds it, or it is backing off."""
+
+    proposal = models.OneToOneField(Proposal, models.PROTECT, primary_key=True, related_name="lease")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    holder = models.UUIDField(null=True)
+    until = models.DateTimeField()
+    tries = models.PositiveIntegerField()
+
+
+class Attempt(Row):
+    """Stored before the target is called, so that a crash leaves something to look for."""
+
+    action = models.ForeignKey(Action, models.PROTECT, related_name="attempts")
+    prepared = models.ForeignKey(Content, models.PROTECT, related_name="+")
+    open = models.BooleanField(default=True)  # It may have landed, or may yet.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["action"], condition=models.Q(open=True), name="one_open_attempt")
+        ]

@@ -1,0 +1,112 @@
+"""Runs git with none of this machine's configuration, and never for ever."""
+
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+
+from approvals.connectors.base import Unavailable
+
+LONGEST_SECONDS = 3600  # Even for a transfer that keeps making progress.
+_KEPT_ERROR_BYTES = 64 * 1024
+
+_INHERITED = ("PATH", "TMPDIR", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_PROXIES = ("https_proxy", "http_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY")
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_ALLOW_PROTOCOL": "file:http:https:ssh",
+}
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "core.attributesFile": os.devnull,
+    "core.protectHFS": "true",
+    "core.protectNTFS": "true",
+    "core.ignoreCase": "false",
+    "core.precomposeUnicode": "false",
+    "http.followRedirects": "false",
+}
+
+
+class TimedOut(Unavailable):
+    pass
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int
+    out: bytes
+    err: str
+
+
+def environment(
+    git_dir: Path | None, extra: Mapping[str, str] | None = None, config: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Configuration travels in the environment, where no process list shows it."""
+    env = {name: os.environ[name] for name in (*_INHERITED, *_PROXIES) if name in os.environ}
+    env |= {**_ENVIRONMENT, "GIT_DIR": str(git_dir or os.devnull), **(extra or {})}
+    pairs = {**_CONFIG, **(config or {})}
+    env["GIT_CONFIG_COUNT"] = str(len(pairs))
+    for number, (key, value) in enumerate(pairs.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
+
+
+def run(*args: str, env: Mapping[str, str], stdin: bytes = b"", patience: float | None = None) -> Result:
+    """Gives up after `patience` seconds of silence, so a slow transfer goes on and a hung one ends."""
+    with tempfile.TemporaryFile() as source:
+        source.write(stdin)
+        source.seek(0)
+        try:
+            process = subprocess.Popen(
+                ["git", *args],
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=env,
+                cwd="/",
+                start_new_session=True,
+            )
+        except FileNotFoundError as error:
+            raise Unavailable("git is not installed on the Foureyes server.") from error
+    with process:
+        try:
+            out, err = _drain(process, patience or settings.TARGET_TIMEOUT)
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # Its ssh or HTTP helper too.
+            raise
+    return Result(process.returncode, out, err.decode(errors="replace"))
+
+
+def _drain(process: "subprocess.Popen[bytes]", patience: float) -> tuple[bytes, bytes]:
+    assert process.stdout
+    assert process.stderr
+    out, err = bytearray(), bytearray()
+    deadline = time.monotonic() + LONGEST_SECONDS
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ, out)
+        selector.register(process.stderr, selectors.EVENT_READ, err)
+        while selector.get_map():
+            ready = selector.select(patience)
+            if not ready or time.monotonic() > deadline:
+                raise TimedOut(f"The repository did not answer for {patience:g} seconds.")
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 2**16):
+                    key.data.extend(chunk)
+                else:
+                    selector.unregister(key.fileobj)
+            del err[:-_KEPT_ERROR_BYTES]
+    return bytes(out), bytes(err)

@@ -1,0 +1,97 @@
+"""A git target's settings, and the trial that they get before they are saved."""
+
+import re
+
+from approvals.connectors.base import Destination, Refused, Setting
+from approvals.connectors.git import process, urls
+from approvals.connectors.git.mirror import Mirror
+from approvals.connectors.git.remote import Remote
+
+SETTINGS = (
+    Setting("url", "Repository", "An https:// or SSH address, or a path on this server.", required=True),
+    Setting("branch", "Branch", "Changes are read against this branch.", default="main"),
+    Setting(
+        "mode",
+        "Approved changes land",
+        default="branch",
+        choices=(("branch", "As a new branch"), ("push", "Onto the branch itself")),
+    ),
+    Setting("token", "Access token", "For https://. It needs to read and write the repository.", secret=True),
+    Setting(
+        "username", "User name for the token", "Only where the host asks for a particular one.", advanced=True
+    ),
+    Setting(
+        "ssh_key", "SSH private key", "For SSH. It must have no passphrase.", secret=True, multiline=True
+    ),
+    Setting(
+        "known_hosts",
+        "SSH host key",
+        "A known_hosts line. If left empty, the key that the server shows now is trusted from then on.",
+        multiline=True,
+        advanced=True,
+    ),
+    Setting(
+        "ca_certificate",
+        "Certificate authority",
+        "In PEM, for a private authority.",
+        multiline=True,
+        advanced=True,
+    ),
+    Setting(
+        "generated",
+        "Generated paths",
+        "Globs, one on a line or with commas between. These files start folded on the review page.",
+        multiline=True,
+        advanced=True,
+    ),
+    Setting("email", "Commit email", "The address on commits.", default="foureyes@localhost", advanced=True),
+)
+
+
+def probe(destination: Destination) -> Destination:
+    settings, credentials = _checked(destination)
+    remote = Remote(Destination(destination.workspace, settings, credentials))
+    branches = {ref.removeprefix("refs/heads/"): oid for ref, oid in remote.list_branches().items()}
+    if not branches:
+        raise Refused("The repository is empty. Push a first commit to it.")
+    if settings["branch"] not in branches:
+        names = ", ".join(sorted(branches, key=len)[:8])
+        raise Refused(f"The repository has no branch {settings['branch']!r}. It has: {names}.")
+    if remote.known_hosts:
+        settings["known_hosts"] = remote.known_hosts
+    settings["object_format"] = "sha256" if len(branches[settings["branch"]]) == 64 else "sha1"
+
+    tried = Destination(destination.workspace, settings, credentials)
+    mirror = Mirror(tried)
+    head = mirror.fetch()
+    # A dry run sends nothing, but the remote checks the right to push before it answers.
+    refspec = f"{head}:refs/heads/foureyes/trial"
+    result = mirror.remote.run("push", "--dry-run", "--force", "--", remote.url, refspec, git_dir=mirror.path)
+    if result.code:
+        raise Refused(f"Foureyes can read the repository but not push to it. {mirror.remote.explain(result)}")
+    return tried
+
+
+def _checked(destination: Destination) -> tuple[dict[str, str], dict[str, str]]:
+    settings, credentials = dict(destination.settings), dict(destination.credentials)
+    settings["url"], username, token = urls.split_credentials(settings["url"])
+    if token:
+        credentials.setdefault("token", token)
+    if username:
+        settings.setdefault("username", username)
+
+    transport = urls.transport(settings["url"])
+    urls.check_not_a_mirror(settings["url"])
+    if "token" in credentials:
+        if transport not in ("http", "https"):
+            raise Refused("A token is for an https:// address. Leave it out, or change the address.")
+        urls.check_may_hold_token(settings["url"])
+    if (transport == "ssh") != ("ssh_key" in credentials):
+        raise Refused("An SSH address needs an ssh_key, and no other address takes one.")
+    if not re.fullmatch(r"[^\s<>@]+@[^\s<>@]+", settings["email"]):
+        raise Refused("The commit email must look like name@example.com.")
+    if process.run(
+        "check-ref-format", f"refs/heads/{settings['branch']}", env=process.environment(None)
+    ).code:
+        raise Refused(f"{settings['branch']!r} is not a branch name that git allows.")
+    return settings, credentials

@@ -1,0 +1,1 @@
+"""Whether reviewers still read."""

@@ -1,0 +1,7 @@
+"""Each folder keeps its own models; Django finds them through this module."""
+
+from approvals.accounts import models as accounts  # noqa: F401
+from approvals.accounts.models import User  # noqa: F401
+from approvals.commits import models as commits  # noqa: F401
+from approvals.proposals import models as proposals  # noqa: F401
+from approvals.runtime import models as runtime  # noqa: F401

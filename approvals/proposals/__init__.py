@@ -1,0 +1,1 @@
+"""The life cycle of a proposal: submit, revise, decide, expire."""

@@ -1,0 +1,83 @@
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from approvals.accounts.actors import record
+from approvals.accounts.models import Member, Role
+from approvals.proposals import comments, lifecycle, receipts, selectors
+from approvals.proposals.comments import LineComment
+from approvals.proposals.models import Decision, Proposal
+from approvals.proposals.states import State
+from approvals.runtime.errors import Conflict, Problem
+from approvals.runtime.transaction import writes
+from ledger import log
+
+_LEADS_TO = {
+    Decision.Choice.APPROVE: State.APPROVED,
+    Decision.Choice.REQUEST_CHANGES: State.CHANGES_REQUESTED,
+    Decision.Choice.REJECT: State.REJECTED,
+}
+
+
+@writes
+def decide(
+    member: Member,
+    proposal: Proposal,
+    *,
+    digest: str,
+    choice: Decision.Choice,
+    comment: str = "",
+    ground: str = "",
+    line_comments: Sequence[LineComment] = (),
+) -> Decision:
+    """Decide on exactly the change that the reviewer saw, or change nothing."""
+    member.require(Role.REVIEWER)
+    proposal = lifecycle.reload(proposal)
+    revision, review = proposal.revision, selectors.open_review(proposal)
+    if digest != revision.digest:
+        raise Conflict(
+            "outdated_digest",
+            f"The change was revised while you were reading, so nothing was decided. This is revision "
+            f"{revision.number}; read it, then decide again.",
+        )
+    if review is None or lifecycle.has_lapsed(proposal):
+        state = "expired" if review else State(proposal.state).label.lower()
+        raise Conflict(
+            "already_decided", f"This no longer waits for review ({state}), so nothing was decided."
+        )
+    if choice == Decision.Choice.REQUEST_CHANGES and not (comment or line_comments):
+        raise Problem("comment_needed", "Say what should change: the agent has nothing else to go on.")
+
+    comments.check_places(proposal, line_comments)
+    approves, now = choice == Decision.Choice.APPROVE, timezone.now()
+    receipt = receipts.make_receipt(member, review, revision, now)
+    decision = Decision.objects.create(
+        workspace_id=member.workspace_id,
+        created_at=now,
+        review=review,
+        user_id=member.user_id,
+        choice=choice,
+        ground="" if approves else ground,
+        digest=digest,
+        remarks=log.keep(
+            member.workspace_id,
+            {"comment": comment, "line_comments": [c.model_dump() for c in line_comments]},
+        ),
+        receipt=receipt,
+        rubber_stamp=approves and receipts.is_too_fast(receipt),
+        waited_ms=receipt["waited_ms"],
+    )
+    record(
+        member,
+        "review.decided",
+        proposal.subject,
+        purpose=review.purpose,
+        revision=revision.number,
+        digest=digest,
+        decision=choice,
+        ground=decision.ground or None,
+        remarks=decision.remarks_id,
+        receipt=receipt,
+    )
+    lifecycle.move(proposal, _LEADS_TO[choice], by=member)
+    return decision

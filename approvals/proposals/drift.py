@@ -1,0 +1,119 @@
+"""Keeps waiting proposals true to their targets: carried over where that is clean, and stale where not."""
+
+from dataclasses import replace
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from approvals.accounts.actors import System
+from approvals.accounts.models import Target
+from approvals.connectors.base import Json, Moved, TargetError
+from approvals.connectors.registry import CONNECTORS
+from approvals.proposals import lifecycle, previews
+from approvals.proposals.drafts import Draft, DraftAction, destination, target_of
+from approvals.proposals.models import Action, Proposal
+from approvals.proposals.revisions import add_revision
+from approvals.proposals.states import ActionState, State
+from approvals.runtime import outbox
+from approvals.runtime.errors import TryLater
+from approvals.runtime.transaction import writes
+
+_WATCHED = (State.PENDING, State.APPROVED)
+_CARRIED = "Files that it touches changed in the target. It merged cleanly, so Foureyes carried it over."
+
+
+def require_same_address(target: Target, preview: Json) -> None:
+    if target.retired:
+        raise Moved(f"The target {target.name} was retired.")
+    if CONNECTORS[target.kind].address(target.settings) != preview["address"]:
+        raise Moved(f"The target {target.name} was pointed elsewhere after the preview. Revise the proposal.")
+
+
+def look(proposal: Proposal, actions: list[Action]) -> Draft | Moved | None:
+    """Asks the targets. None if the actions hold; else the next revision, or why there can't be one."""
+    blobs: dict[str, bytes] = {}
+    carried: dict[UUID, Json] = {}
+    try:
+        for action in actions:
+            target = target_of(action)
+            require_same_address(target, action.preview.value)
+            preview = previews.unpack(proposal.workspace_id, action.preview.value)
+            if fresh := CONNECTORS[target.kind].refresh(destination(target), preview):
+                carried[action.id] = previews.pack(fresh, blobs)
+    except Moved as moved:
+        return moved
+    if not carried:
+        return None
+    drafted = [
+        replace(DraftAction.of(action), preview=carried.get(action.id, action.preview.value))
+        for action in proposal.revision.ordered_actions
+    ]
+    return Draft(proposal.revision.claim.value, drafted, blobs)
+
+
+def follow(proposal: Proposal, found: Draft | Moved) -> None:
+    """Act on what `look` found. The caller is the only writer, and nothing of the proposal has landed."""
+    system, revision = System(proposal.workspace_id), proposal.revision
+    if isinstance(found, Moved):
+        lifecycle.move(proposal, State.STALE, by=system, explanation=str(found))
+        return
+    if proposal.state != State.PENDING:
+        lifecycle.move(proposal, State.STALE, by=system, explanation="Files that it touches have changed.")
+    add_revision(
+        proposal, found, by=system, task_id=revision.task_id, scope=revision.scope, explanation=_CARRIED
+    )
+
+
+def check_proposal(proposal_id: str) -> None:
+    proposal = Proposal.objects.select_related("current").get(pk=proposal_id)
+    if proposal.state not in _WATCHED or _has_landed(proposal):
+        return
+    try:
+        found = look(proposal, proposal.revision.ordered_actions)
+    except TargetError as error:
+        raise TryLater("target_unavailable", str(error)) from error
+    if found:
+        _follow_if_unchanged(proposal, found)
+
+
+def check_overlapping(action_id: str) -> None:
+    """An action has landed, so look again at the proposals that touch the same paths."""
+    action = Action.objects.select_related("target", "preview").get(pk=action_id)
+    target = target_of(action)
+    landed = set(previews.paths_of(action.preview.value))
+    folders = {path[:at] for path in landed for at, character in enumerate(path) if character == "/"}
+    inside = tuple(f"{path}/" for path in landed)
+    overlapping = [
+        proposal_id
+        for proposal_id, paths in _waiting_on(target).values_list("id", "current__paths").iterator()
+        if any(path in landed or path in folders or path.startswith(inside) for path in paths.split("\n"))
+    ]
+    _queue_checks(target, overlapping)
+
+
+def check_target(target_id: str) -> None:
+    target = Target.objects.get(pk=target_id)
+    _queue_checks(target, list(_waiting_on(target).values_list("id", flat=True)))
+
+
+def _waiting_on(target: Target) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(
+        workspace_id=target.workspace_id, state__in=_WATCHED, current__actions__target=target
+    )
+
+
+@writes
+def _queue_checks(target: Target, proposal_ids: list[UUID]) -> None:
+    for proposal_id in set(proposal_ids):
+        outbox.publish(target.workspace_id, "proposal.behind", proposal_id=str(proposal_id))
+
+
+@writes
+def _follow_if_unchanged(seen: Proposal, found: Draft | Moved) -> None:
+    proposal = lifecycle.reload(seen)
+    if proposal.current_id == seen.current_id and proposal.state in _WATCHED and not _has_landed(proposal):
+        follow(proposal, found)
+
+
+def _has_landed(proposal: Proposal) -> bool:
+    return any(action.state == ActionState.APPLIED for action in proposal.revision.ordered_actions)

@@ -1,0 +1,23 @@
+import functools
+
+from django.utils import timezone
+
+from approvals.accounts.actors import System
+from approvals.proposals import lifecycle
+from approvals.proposals.models import Proposal
+from approvals.proposals.states import EXPIRING, State
+from approvals.runtime import workers
+from approvals.runtime.transaction import writes
+
+
+def next_job() -> workers.Job | None:
+    proposal = Proposal.objects.filter(state__in=EXPIRING, expires_at__lte=timezone.now()).first()
+    return functools.partial(expire, proposal) if proposal else None
+
+
+@writes
+def expire(proposal: Proposal) -> None:
+    proposal = lifecycle.reload(proposal)
+    if lifecycle.has_lapsed(proposal):
+        explanation = "It waited too long, so it will not be applied. The agent can propose it again."
+        lifecycle.move(proposal, State.EXPIRED, by=System(proposal.workspace_id), explanation=explanation)

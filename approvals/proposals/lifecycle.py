@@ -1,0 +1,109 @@
+"""The one place where a proposal's state changes, together with all that must follow from it."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from approvals.accounts.actors import Actor, record
+from approvals.proposals.judging import Judgement
+from approvals.proposals.models import Event, Proposal, Review
+from approvals.proposals.states import EXPIRING, REVISABLE, STARTING, TRANSITIONS, State
+from approvals.runtime import live, outbox, workers
+from approvals.runtime.errors import Conflict
+from ledger import log
+
+
+def reload(proposal: Proposal) -> Proposal:
+    """The proposal as it is now. A service calls this once it is the only writer."""
+    return Proposal.objects.select_related("current", "agent").get(pk=proposal.pk)
+
+
+def require(proposal: Proposal, allowed: bool, verb: str) -> None:
+    if not allowed:
+        state = proposal.state.replace("_", " ")
+        raise Conflict("wrong_state", f"This proposal's state is {state}, so it can't be {verb}.")
+
+
+def has_lapsed(proposal: Proposal) -> bool:
+    return proposal.expires_at is not None and proposal.expires_at <= timezone.now()
+
+
+def move(
+    proposal: Proposal,
+    to: State,
+    *,
+    by: Actor,
+    explanation: str = "",
+    judgement: Judgement | None = None,
+    **data: Any,
+) -> None:
+    require(proposal, to in TRANSITIONS.get(proposal.state, ()), f"marked {to.replace('_', ' ')}")
+    _enter(proposal, to, f"proposal.{to}", by, explanation, judgement, data)
+
+
+def start_revision(
+    proposal: Proposal, to: State, *, by: Actor, explanation: str, judgement: Judgement, **data: Any
+) -> None:
+    """Called with the new revision already current."""
+    first = proposal.revision.number == 1
+    require(proposal, to in STARTING and (first or proposal.state in REVISABLE), "revised")
+    _enter(
+        proposal, to, "proposal.created" if first else "proposal.revised", by, explanation, judgement, data
+    )
+
+
+def announce(proposal: Proposal) -> None:
+    live.signal_on_commit(proposal.subject, f"workspace:{proposal.workspace_id}")
+
+
+def _enter(
+    proposal: Proposal,
+    state: State,
+    kind: str,
+    by: Actor,
+    explanation: str,
+    judgement: Judgement | None,
+    data: dict[str, Any],
+) -> None:
+    revision = proposal.revision
+    if judgement:
+        proposal.verdict = judgement.to_json()
+        data["effect"] = judgement.verdict.effect
+        data["policy_version"] = judgement.policy_version
+        data["verdict"] = log.keep(proposal.workspace_id, proposal.verdict).reference
+    details = {"explanation": explanation} if explanation else None
+    data |= {"state": state, "revision": revision.number, "digest": revision.digest}
+    entry = record(by, kind, proposal.subject, details=details, **data)
+
+    if proposal.state == State.PENDING:
+        gates = Review.objects.filter(
+            revision__proposal=proposal, purpose=Review.Purpose.GATE, closed_at=None
+        )
+        gates.update(closed_at=entry.time)
+    if state == State.PENDING:
+        Review.objects.create(
+            workspace_id=proposal.workspace_id, purpose=Review.Purpose.GATE, revision=revision
+        )
+
+    if kind == "proposal.created":
+        proposal.position = entry.index
+    proposal.state, proposal.state_since, proposal.explanation = state, entry.time, explanation
+    lifetime = timedelta(hours=settings.EXPIRY_HOURS)
+    proposal.expires_at = entry.time + lifetime if state in EXPIRING else None
+    proposal.save()
+
+    Event.objects.create(
+        agent_id=proposal.agent_id,
+        position=entry.index,
+        time=entry.time,
+        kind=kind,
+        proposal=proposal,
+        revision=revision.number,
+        state=state,
+    )
+    outbox.publish(proposal.workspace_id, kind, proposal_id=str(proposal.id))
+    announce(proposal)
+    if state == State.APPROVED:
+        workers.wake_on_commit()

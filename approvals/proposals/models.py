@@ -1,0 +1,187 @@
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from approvals.accounts.models import Agent, Row, Target, Task, User, Workspace
+from approvals.proposals.states import ActionState, State
+from ledger.models import Content
+
+
+class Proposal(Row):
+    """Only `lifecycle` changes its state."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="proposals", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="proposals", db_index=False)
+    position = models.BigIntegerField(default=0)  # Its first ledger index, which orders it for paging.
+    current = models.OneToOneField("Revision", models.PROTECT, null=True, related_name="+")
+    state = models.CharField(max_length=24, choices=State)
+    state_since = models.DateTimeField(default=timezone.now)
+    explanation = models.TextField(default="")  # Why it is in that state, where that isn't plain.
+    verdict = models.JSONField(default=dict)  # The latest: it is judged again before it is applied.
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "state", "state_since"], name="proposal_queue"),
+            models.Index(fields=["workspace", "state_since"], name="proposal_history"),
+            models.Index(fields=["state", "expires_at"], name="proposal_due"),
+            models.Index(fields=["agent", "position"], name="proposal_by_agent"),
+        ]
+
+    @property
+    def revision(self) -> "Revision":
+        assert self.current, "Only the transaction that creates a proposal sees it without a revision."
+        return self.current
+
+    @property
+    def subject(self) -> str:
+        return f"proposal:{self.id}"
+
+    @property
+    def short_id(self) -> str:
+        return self.id.hex[:8]
+
+    def get_path(self) -> str:
+        return f"/proposals/{self.id}/"
+
+
+class Revision(Row):
+    """Never changes."""
+
+    proposal = models.ForeignKey(Proposal, models.PROTECT, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    digest = models.CharField(max_length=71)
+    task = models.ForeignKey(Task, models.PROTECT, related_name="+")
+    scope = models.JSONField()  # That of the token that sent it.
+    author = models.CharField(max_length=64)  # A ledger actor.
+    # The agent's account: title, justification, plan, run, provenance and metadata.
+    claim = models.ForeignKey(Content, models.PROTECT, related_name="+")
+    # Copies from the claim and the previews, for listing, sorting and searching.
+    title = models.CharField(max_length=300)
+    paths = models.TextField()
+    summary = models.JSONField()
+    changed_lines = models.PositiveIntegerField()
+    risk = models.PositiveSmallIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["proposal", "number"], name="one_revision_a_number")]
+
+    @cached_property
+    def ordered_actions(self) -> list["Action"]:
+        return list(self.actions.select_related("target", "preview").order_by("position"))
+
+
+class Action(Row):
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="actions", db_index=False)
+    position = models.PositiveSmallIntegerField()
+    type = models.CharField(max_length=64)
+    target = models.ForeignKey(Target, models.PROTECT, null=True, related_name="actions")
+    args = models.ForeignKey(Content, models.PROTECT, related_name="+")  # As sent. Never what is applied.
+    preview = models.ForeignKey(Content, models.PROTECT, related_name="+")  # See previews.py.
+    state = models.CharField(max_length=16, choices=ActionState, default=ActionState.WAITING)
+    outcome = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "position"], name="one_action_a_position")]
+
+
+class Blob(models.Model):
+    """A file's content before or after a change. Previews name it by hash."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
+    sha256 = models.CharField(max_length=64)
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "sha256"], name="one_blob_a_hash")]
+
+
+class Submission(models.Model):
+    """An idempotency key that was answered."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    key = models.CharField(max_length=255)
+    fingerprint = models.CharField(max_length=64)
+    proposal = models.ForeignKey(Proposal, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_submission_a_key")]
+
+
+class Event(models.Model):
+    """A change of state, as the agent's feed lists it."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="events", db_index=False)
+    position = models.BigIntegerField()  # Its ledger index.
+    time = models.DateTimeField()
+    kind = models.CharField(max_length=64)
+    proposal = models.ForeignKey(Proposal, models.PROTECT, related_name="+")
+    revision = models.PositiveIntegerField()
+    state = models.CharField(max_length=24, choices=State)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "position"], name="one_event_a_position")]
+
+
+class Review(Row):
+    """A request for a person's look."""
+
+    class Purpose(models.TextChoices):
+        GATE = "gate"
+        DRILL = "drill"
+        BLIND = "blind"
+        GRADE = "grade"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="reviews")
+    purpose = models.CharField(max_length=8, choices=Purpose)
+    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="reviews")
+    closed_at = models.DateTimeField(null=True)
+
+
+class Showing(models.Model):
+    """When the server first showed a review to a person, and whether they still have it open."""
+
+    review = models.ForeignKey(Review, models.PROTECT, related_name="showings", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    first_at = models.DateTimeField()
+    here_until = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["review", "user"], name="one_showing_a_person")]
+
+
+class Decision(Row):
+    class Choice(models.TextChoices):
+        APPROVE = "approve", "approved"
+        REQUEST_CHANGES = "request_changes", "asked for changes"
+        REJECT = "reject", "rejected"
+
+    class Ground(models.TextChoices):
+        FAULT = "fault"
+        PREFERENCE = "preference"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="decisions", db_index=False)
+    review = models.ForeignKey(Review, models.PROTECT, related_name="decisions", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="decisions")
+    choice = models.CharField(max_length=16, choices=Choice)
+    ground = models.CharField(max_length=16, choices=Ground, blank=True)
+    digest = models.CharField(max_length=71)
+    remarks = models.ForeignKey(Content, models.PROTECT, related_name="+")  # The comment and line comments.
+    receipt = models.JSONField()
+    # Copies from the receipt, for reports.
+    rubber_stamp = models.BooleanField()
+    waited_ms = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["review", "user"], name="one_decision_a_person")]
+        indexes = [models.Index(fields=["workspace", "created_at"], name="decision_by_time")]
+
+    @property
+    def comment(self) -> str:
+        return str(self.remarks.value["comment"])
+
+    @property
+    def line_comments(self) -> list[dict[str, Any]]:
+        return list(self.remarks.value["line_comments"])

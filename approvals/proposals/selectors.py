@@ -1,0 +1,48 @@
+"""Reads. Each starts from whoever is asking, which is what keeps workspaces sealed."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from approvals.accounts.models import Member, Token, User
+from approvals.accounts.people import memberships_of
+from approvals.proposals.models import Decision, Event, Proposal, Review
+from approvals.runtime.errors import NotFound
+
+
+def proposals_of_member(member: Member) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(workspace_id=member.workspace_id).select_related("current", "agent")
+
+
+def proposals_of_agent(token: Token) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(agent=token.agent).select_related("current")
+
+
+def events_of_agent(token: Token) -> QuerySet[Event]:
+    return Event.objects.filter(agent=token.agent)
+
+
+def find_for_person(user: User, proposal_id: UUID) -> tuple[Member, Proposal]:
+    """A link to a proposal opens it in whichever of the person's workspaces holds it."""
+    for member in memberships_of(user):
+        if proposal := proposals_of_member(member).filter(pk=proposal_id).first():
+            return member, proposal
+    raise NotFound("not_found", "There is no such proposal, or it is not yours to see.")
+
+
+def find_for_agent(token: Token, proposal_id: str) -> Proposal:
+    try:
+        return proposals_of_agent(token).get(pk=UUID(proposal_id))
+    except (ValueError, Proposal.DoesNotExist):
+        raise NotFound("not_found", "This agent has no proposal with that id. Give the whole id.") from None
+
+
+def open_review(proposal: Proposal) -> Review | None:
+    return proposal.revision.reviews.filter(purpose=Review.Purpose.GATE, closed_at=None).first()
+
+
+def decisions_on(proposal: Proposal) -> QuerySet[Decision]:
+    decisions = Decision.objects.filter(
+        review__revision__proposal=proposal, review__purpose=Review.Purpose.GATE
+    )
+    return decisions.select_related("user", "remarks", "review__revision").order_by("created_at")

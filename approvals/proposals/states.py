@@ -1,0 +1,48 @@
+from django.db.models import TextChoices
+
+
+class State(TextChoices):
+    PENDING = "pending", "Waiting for review"
+    CHANGES_REQUESTED = "changes_requested", "Changes requested"
+    STALE = "stale"
+    APPROVED = "approved"
+    APPLYING = "applying"
+    FAILED = "failed"
+    UNKNOWN = "unknown", "Outcome unknown"
+    APPLIED = "applied"
+    RECORDED = "recorded"
+    DENIED = "denied"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+
+
+class ActionState(TextChoices):
+    WAITING = "waiting"
+    APPLYING = "applying"
+    APPLIED = "applied"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+_LAPSED = {State.EXPIRED, State.WITHDRAWN}
+
+# A state that is not a key here is final.
+TRANSITIONS: dict[str, set[State]] = {
+    State.PENDING: {State.APPROVED, State.CHANGES_REQUESTED, State.REJECTED, State.STALE, State.DENIED}
+    | _LAPSED,
+    State.CHANGES_REQUESTED: _LAPSED,
+    State.STALE: _LAPSED,
+    State.APPROVED: {State.APPLYING, State.PENDING, State.DENIED, State.STALE} | _LAPSED,
+    State.APPLYING: {State.APPLIED, State.FAILED, State.UNKNOWN, State.APPROVED, State.STALE},
+    State.FAILED: {State.APPROVED},
+    State.UNKNOWN: {State.APPLIED, State.FAILED},
+}
+
+# A new revision may replace one in these states, and starts in one of those.
+REVISABLE = {State.PENDING, State.CHANGES_REQUESTED, State.STALE}
+STARTING = {State.DENIED, State.RECORDED, State.PENDING, State.APPROVED}
+
+EXPIRING = {state for state, following in TRANSITIONS.items() if State.EXPIRED in following}
+# An agent that asks to wait is held in these.
+IN_PROGRESS = {State.PENDING, State.APPROVED, State.APPLYING}

@@ -1,0 +1,121 @@
+"""What an agent can do to a proposal: submit it, revise it and withdraw it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from approvals.accounts.models import Token
+from approvals.connectors.base import Json
+from approvals.proposals import intake, lifecycle
+from approvals.proposals.drafts import Draft, target_of
+from approvals.proposals.intake import Asked
+from approvals.proposals.models import Proposal, Submission
+from approvals.proposals.revisions import add_revision
+from approvals.proposals.states import REVISABLE, TRANSITIONS, ActionState, State
+from approvals.runtime.errors import Conflict, Forbidden, Problem
+from approvals.runtime.transaction import writes
+
+MAX_REVISIONS = 200
+
+
+@dataclass(frozen=True)
+class Once:
+    """An idempotency key, and a hash of the request that came with it."""
+
+    key: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    proposal: Proposal
+    new: bool
+
+
+def submit(token: Token, claim: Json, asked: Sequence[Asked], once: Once | None) -> Answer:
+    return _earlier(token, once) or _store(token, intake.draft(token, claim, asked), once)
+
+
+def revise(
+    token: Token,
+    proposal: Proposal,
+    replaces: int | None,
+    claim: Json,
+    asked: Sequence[Asked],
+    once: Once | None,
+) -> Answer:
+    if earlier := _earlier(token, once):
+        return earlier
+    _check_revisable(token, proposal, replaces)  # Ahead of the preview too, to refuse quickly.
+    return _store(token, intake.draft(token, claim, asked), once, proposal, replaces)
+
+
+@writes
+def withdraw(token: Token, proposal: Proposal) -> Proposal:
+    proposal = lifecycle.reload(proposal)
+    _check_scope(token, proposal)
+    if proposal.state != State.WITHDRAWN:
+        lifecycle.require(proposal, State.WITHDRAWN in TRANSITIONS.get(proposal.state, ()), "withdrawn")
+        if any(action.state == ActionState.APPLIED for action in proposal.revision.ordered_actions):
+            raise Conflict("wrong_state", "Part of this proposal has landed, so it can't be withdrawn.")
+        lifecycle.move(proposal, State.WITHDRAWN, by=token)
+    return proposal
+
+
+@writes
+def _store(
+    token: Token,
+    draft: Draft,
+    once: Once | None,
+    proposal: Proposal | None = None,
+    replaces: int | None = None,
+) -> Answer:
+    if earlier := _earlier(token, once):  # Its twin won while this one was being previewed.
+        return earlier
+    if proposal is None:
+        proposal = Proposal.objects.create(workspace_id=token.workspace_id, agent=token.agent)
+    else:
+        proposal = lifecycle.reload(proposal)
+        _check_revisable(token, proposal, replaces)
+    add_revision(proposal, draft, by=token, task_id=token.task_id, scope=token.scope)
+    if once:
+        Submission.objects.create(
+            agent=token.agent, key=once.key, fingerprint=once.fingerprint, proposal=proposal
+        )
+    return Answer(proposal, new=True)
+
+
+def _earlier(token: Token, once: Once | None) -> Answer | None:
+    if once is None:
+        return None
+    seen = (
+        Submission.objects.filter(agent=token.agent, key=once.key).select_related("proposal__current").first()
+    )
+    if seen and seen.fingerprint != once.fingerprint:
+        message = "This Idempotency-Key came with another request before. Use a new key for a new request."
+        raise Problem("idempotency_key_reused", message, field="Idempotency-Key")
+    return Answer(seen.proposal, new=False) if seen else None
+
+
+def _check_revisable(token: Token, proposal: Proposal, replaces: int | None) -> None:
+    _check_scope(token, proposal)
+    lifecycle.require(proposal, proposal.state in REVISABLE, "revised. Submit a new proposal")
+    number = proposal.revision.number
+    if replaces != number:
+        message = (
+            f"The current revision is {number}. Read the proposal again, then send `replaces`: {number}."
+        )
+        raise Conflict("outdated_revision", message, field="replaces")
+    if number >= MAX_REVISIONS:
+        raise Conflict(
+            "too_many_revisions", f"The limit is {MAX_REVISIONS} revisions. Submit a new proposal."
+        )
+
+
+def _check_scope(token: Token, proposal: Proposal) -> None:
+    """A narrow token can't disturb work that it could not have proposed."""
+    if not all(
+        token.covers(action.type, target_of(action).name) for action in proposal.revision.ordered_actions
+    ):
+        raise Forbidden(
+            "out_of_scope", "This proposal is outside the token's scope. Use a token that covers it."
+        )
