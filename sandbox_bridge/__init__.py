@@ -1,0 +1,47 @@
+"""All that runs on the agent's machine. It speaks HTTP to a Foureyes server, and imports no Django."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sandbox_bridge.actions import Action, git_change
+    from sandbox_bridge.answers import (
+        ActionResult,
+        Decision,
+        LineComment,
+        Notice,
+        Proposal,
+        Reason,
+        Target,
+        Verdict,
+    )
+    from sandbox_bridge.client import Client
+    from sandbox_bridge.errors import ApiError, FoureyesError, Unreachable
+    from sandbox_bridge.worktree import worktree_change
+
+__all__ = [
+    "Action",
+    "ActionResult",
+    "ApiError",
+    "Client",
+    "Decision",
+    "FoureyesError",
+    "LineComment",
+    "Notice",
+    "Proposal",
+    "Reason",
+    "Target",
+    "Unreachable",
+    "Verdict",
+    "git_change",
+    "worktree_change",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Loads a name on first use, so that a command which needs no HTTP client doesn't pay for one."""
+    if name in __all__:
+        for module in ("errors", "actions", "answers", "client", "worktree"):
+            if found := vars(importlib.import_module(f"{__name__}.{module}")).get(name):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The agent API: load, validate, call one service, render."""

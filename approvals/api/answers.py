@@ -1,0 +1,147 @@
+"""What agents get back."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from approvals.proposals.comments import LineComment
+from approvals.proposals.states import ActionState, State
+
+
+class ProblemDetails(BaseModel):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    field: str | None
+
+
+class Token(BaseModel):
+    token: str
+    expires_at: datetime
+    task: str
+
+
+class ActionType(BaseModel):
+    type: str
+    args_schema: dict[str, Any] = Field(serialization_alias="schema")
+
+
+class Target(BaseModel):
+    name: str
+    kind: str
+    details: dict[str, Any] = Field(description="For git: `branch` and `mode`.")
+    actions: list[ActionType]
+
+
+class Targets(BaseModel):
+    targets: list[Target]
+
+
+class MergeBase(BaseModel):
+    base: str | None
+
+
+class Reason(BaseModel):
+    rule: str
+    reason: str
+    action: int = Field(description="The position of the action that it speaks of.")
+
+
+class Verdict(BaseModel):
+    effect: str = Field(description="allow, review or deny.")
+    reasons: list[Reason]
+    policy_version: int
+
+
+class Warning(BaseModel):
+    code: str
+    message: str
+    action: int | None
+    path: str | None
+
+
+class Decision(BaseModel):
+    decision: str = Field(description="approve, request_changes or reject.")
+    ground: str | None = Field(description="fault or preference, unless it is an approval.")
+    reviewer: str
+    revision: int
+    digest: str
+    comment: str
+    line_comments: list[LineComment]
+    decided_at: datetime
+
+
+class File(BaseModel):
+    path: str
+    old_path: str | None
+    kind: str = Field(description="added, deleted, modified, renamed or copied.")
+    added: int
+    removed: int
+
+
+class Preview(BaseModel):
+    base: str | None
+    files: list[File]
+
+
+class PreviewedAction(BaseModel):
+    type: str
+    target: str | None
+    preview: Preview
+
+
+class Action(PreviewedAction):
+    state: str = Field(description=", ".join(ActionState.values))
+    outcome: dict[str, Any] | None = Field(description="For git: `commit`, `parent` and `branch`.")
+
+
+class DryRun(BaseModel):
+    dry_run: bool
+    digest: str
+    verdict: Verdict
+    warnings: list[Warning]
+    actions: list[PreviewedAction]
+
+
+class Proposal(BaseModel):
+    id: UUID
+    state: str = Field(description=f"{', '.join(State.values)}. Treat any other as not allowed.")
+    explanation: str = Field(description="Why it is in that state, where that isn't plain.")
+    revision: int
+    digest: str
+    url: str
+    title: str
+    task: str
+    verdict: Verdict
+    warnings: list[Warning]
+    decisions: list[Decision]
+    actions: list[Action]
+    metadata: dict[str, Any]
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class Event(BaseModel):
+    cursor: str
+    time: datetime
+    kind: str
+    proposal: UUID
+    revision: int
+    state: str
+
+
+class Page(BaseModel):
+    cursor: str | None = Field(description="Send it as `after` to get what follows, now or later.")
+    more: bool
+
+
+class Proposals(Page):
+    proposals: list[Proposal]
+
+
+class Events(Page):
+    events: list[Event]

@@ -1,0 +1,112 @@
+"""Serves the API ahead of Django's handler.
+
+No session middleware runs here, so a browser's cookies mean nothing to the API. An agent that waits
+holds neither a thread nor a database connection.
+"""
+
+import asyncio
+import functools
+import io
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.core.handlers.asgi import ASGIRequest
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import resolve
+
+from approvals.accounts.models import Workspace
+from approvals.api import problems
+from approvals.api.routes import Answer, Hold
+from approvals.proposals.models import Proposal
+from approvals.proposals.states import IN_PROGRESS
+from approvals.runtime import live
+from approvals.runtime.errors import Problem, TryLater
+from approvals.runtime.threads import off_loop
+
+Scope = dict[str, Any]
+Receive = Callable[[], Awaitable[Mapping[str, Any]]]
+Send = Callable[[Mapping[str, Any]], Awaitable[None]]
+
+RECHECK_SECONDS = 5  # In case a signal was lost.
+_DRAIN_SECONDS = 10
+_REACH_TARGETS = ("/proposals", "/revisions", "/merge-base")
+
+
+async def serve(scope: Scope, body: bytes, send: Send) -> None:
+    respond = functools.partial(_respond, scope, body)
+    slow = scope["method"] == "POST" and scope["path"].endswith(_REACH_TARGETS)
+    response = await off_loop(respond, slow=slow)
+    if isinstance(response, Answer) and response.hold:
+        await _hold(response.hold)
+        response = await off_loop(respond)
+    await _send(response, send)
+
+
+async def health(send: Send) -> None:
+    try:
+        ready = await off_loop(Workspace.objects.exists)
+    except DatabaseError:
+        ready = False
+    problem = TryLater("database_unavailable", "The database is unavailable.")
+    await _send(JsonResponse({"status": "ok"}) if ready else problems.render(problem), send)
+
+
+async def read_body(scope: Scope, receive: Receive, send: Send) -> bytes | None:
+    """None if the client has gone, or has been told that the body is too large."""
+    declared = dict(scope["headers"]).get(b"content-length", b"0")
+    chunks: list[bytes] = []
+    size, more = 0, True
+    while max(size, int(declared)) <= settings.MAX_BODY_BYTES:
+        if not more:
+            return b"".join(chunks)
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            return None
+        chunks.append(message.get("body", b""))
+        size, more = size + len(chunks[-1]), message.get("more_body", False)
+
+    # Answer at once, but hang up only after the rest: most clients read nothing until they have sent it all.
+    await _send(problems.too_large(), send, more=True)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            while more:
+                more = (await receive()).get("more_body", False)
+    await send({"type": "http.response.body"})
+    return None
+
+
+def _respond(scope: Scope, body: bytes) -> HttpResponse:
+    request = HttpRequest()
+    try:
+        request = ASGIRequest(scope, io.BytesIO(body))
+        request.get_host()
+        match = resolve(request.path_info, "approvals.api.urls")
+        response: HttpResponse = match.func(request, **match.kwargs)
+    except Exception as error:
+        return problems.answer(request, error)
+    if response.status_code == 405:
+        allowed = response["Allow"]
+        response = problems.render(Problem("method_not_allowed", f"This route takes {allowed}."), 405)
+        response["Allow"] = allowed
+    return response
+
+
+async def _hold(hold: Hold) -> None:
+    deadline = time.monotonic() + hold.seconds
+    in_progress = Proposal.objects.filter(pk=hold.proposal_id, state__in=IN_PROGRESS)
+    with live.listen(hold.subject) as listener, suppress(DatabaseError):
+        while not live.closing() and time.monotonic() < deadline and await off_loop(in_progress.exists):
+            await listener.changed(min(RECHECK_SECONDS, deadline - time.monotonic()))
+
+
+async def _send(response: HttpResponse, send: Send, *, more: bool = False) -> None:
+    response["Content-Length"] = str(len(response.content))
+    response["Cache-Control"] = "no-store"
+    response["X-Content-Type-Options"] = "nosniff"
+    headers = [(name.lower().encode(), value.encode()) for name, value in response.items()]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    await send({"type": "http.response.body", "body": response.content, "more_body": more})

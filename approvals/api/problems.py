@@ -1,0 +1,74 @@
+"""Every error as RFC 9457 problem details."""
+
+import logging
+from http import HTTPStatus
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost, SuspiciousOperation
+from django.db import OperationalError
+from django.http import Http404, HttpRequest, JsonResponse
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from approvals.runtime.errors import NotFound, Problem, TooLarge, TryLater, Unauthenticated
+from approvals.runtime.validation import problem_from
+
+CONTENT_TYPE = "application/problem+json"
+RETRY_AFTER_SECONDS = 10
+HANDLED_BY_NINJA = (
+    Http404,
+    HttpError,
+    ValidationError,
+)  # It has its own answers for these, which ours replace.
+
+logger = logging.getLogger(__name__)
+
+
+def answer(request: HttpRequest, error: Exception | type[Exception]) -> JsonResponse:
+    if isinstance(error, HttpError) and isinstance(error.__cause__, Problem):
+        error = error.__cause__  # django-ninja wraps what the parser raises.
+    match error:
+        case Problem():
+            return render(error)
+        case ValidationError():
+            # django-ninja puts the source, and for a body the view's parameter, ahead of the field.
+            errors = [{**e, "loc": e["loc"][2 if e["loc"][0] == "body" else 1 :]} for e in error.errors]
+            return render(problem_from(errors))
+        case AuthenticationError():
+            return render(Unauthenticated("token_needed", "Send the header `Authorization: Bearer TOKEN`."))
+        case Http404():
+            return render(NotFound("not_found", "There is no such route. /api/v1/openapi.json lists them."))
+        case DisallowedHost():
+            message = "The server does not answer to this host name. Its admin can set FOUREYES_PUBLIC_URL."
+            return render(Problem("unknown_host", message), 400)
+        case SuspiciousOperation() | UnicodeDecodeError():
+            return render(Problem("invalid_request", "The request's address or headers are malformed."), 400)
+        case OperationalError():
+            logger.error("The database failed: %s", error)
+            return render(TryLater("database_unavailable", "The database is unavailable. Try again."))
+    logger.exception("%s %r failed", request.method, request.path)
+    return render(
+        Problem("internal_error", "Foureyes met an error of its own. Its log has the details."), 500
+    )
+
+
+def too_large() -> JsonResponse:
+    limit = settings.MAX_BODY_BYTES // 2**20
+    return render(TooLarge("too_large", f"The body is over the limit of {limit} MB. Split the change up."))
+
+
+def render(problem: Problem, status: int | None = None) -> JsonResponse:
+    status = status or problem.status
+    body = {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": problem.code,
+        "detail": str(problem),
+        "field": problem.field,
+    }
+    response = JsonResponse(body, status=status, content_type=CONTENT_TYPE)
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    if status == HTTPStatus.SERVICE_UNAVAILABLE:
+        response["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    return response

@@ -1,0 +1,109 @@
+"""What agents send."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
+
+from approvals.accounts import tokens
+
+MAX_ACTIONS = 20
+MAX_METADATA_BYTES = 64 * 1024
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it can't be blank")
+    return text.strip()
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Title = Annotated[str, Field(max_length=300), AfterValidator(_not_blank)]
+Justification = Annotated[str, Field(max_length=50_000), AfterValidator(_not_blank)]
+Plan = Annotated[list[Annotated[str, Field(max_length=5_000)]], Field(max_length=200)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Open(BaseModel):
+    """Further fields are kept as they are."""
+
+    model_config = ConfigDict(extra="allow", strict=True)
+
+
+class ScopeRequest(Strict):
+    """Globs. The agent's own scope still applies, so this can only narrow it."""
+
+    actions: list[Name] = Field(["*"], max_length=100)
+    targets: list[Name] = Field(["*"], max_length=100)
+
+
+class TokenRequest(Strict):
+    ttl_seconds: int = Field(tokens.DEFAULT_SECONDS, ge=1, le=tokens.MAX_SECONDS)
+    task: Name | None = Field(None, description="Names the job. Send it again to renew a token for it.")
+    scope: ScopeRequest = ScopeRequest()
+
+
+class MergeBaseRequest(Strict):
+    commits: list[Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]] = Field(
+        min_length=1, max_length=5000, description="Full commit ids, newest first."
+    )
+
+
+class ActionRequest(Strict):
+    type: Name = Field(examples=["git.change"])
+    target: Name | None = None
+    args: dict[str, Any] = Field(description="GET /targets gives each action type's schema.")
+
+
+class Run(Open):
+    """The sandbox run behind the change. Shown and judged as the agent's claim."""
+
+    command: list[str] | str | None = None
+    exit_code: int | None = Field(None, ge=-(2**31), lt=2**32)
+    stdout: str | None = None
+    stderr: str | None = None
+    elapsed_seconds: float | None = Field(None, ge=0, le=10**9)
+
+
+class Provenance(Open):
+    model: str | None = None
+    prompt: str | None = None
+    tool_calls: list[Any] | None = None
+
+
+class _Change(Strict):
+    actions: list[ActionRequest] = Field(min_length=1, max_length=MAX_ACTIONS)
+    run: Run | None = None
+    provenance: Provenance | None = None
+    metadata: dict[str, Any] | None = Field(None, description="The agent's own. It is echoed back.")
+
+    @field_validator("metadata")
+    @classmethod
+    def _is_small(cls, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
+        if len(json.dumps(metadata, ensure_ascii=False).encode()) > MAX_METADATA_BYTES:
+            raise ValueError(f"it may be {MAX_METADATA_BYTES // 1024} KB at most")
+        return metadata
+
+    def claim(self, earlier: dict[str, Any] | None = None) -> dict[str, Any]:
+        """The agent's account. A run and its provenance speak of one change, so they never carry over."""
+        given = self.model_dump(exclude={"actions", "replaces"}, exclude_unset=True)
+        given = {name: value for name, value in given.items() if value is not None}
+        return {"plan": [], "metadata": {}, **(earlier or {}), "run": None, "provenance": None, **given}
+
+
+class ProposalRequest(_Change):
+    title: Title
+    justification: Justification
+    plan: Plan | None = None
+
+
+class RevisionRequest(_Change):
+    """The title, justification, plan and metadata carry over where they are left out."""
+
+    replaces: int | None = Field(None, description="The current revision's number. Anything else gets 409.")
+    title: Title | None = None
+    justification: Justification | None = None
+    plan: Plan | None = None

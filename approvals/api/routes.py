@@ -1,0 +1,194 @@
+import hashlib
+import json
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.params.functions import Header, Query
+from ninja.security import HttpBearer
+from pydantic import BaseModel
+
+from approvals.accounts import targets, tokens
+from approvals.accounts.models import Key, Token
+from approvals.api import answers, present, problems, requests
+from approvals.api.body import StrictParser, parse
+from approvals.proposals import intake, judging, selectors, submit
+from approvals.proposals.models import Event, Proposal
+from approvals.proposals.states import IN_PROGRESS, State
+
+MAX_WAIT_SECONDS = 60
+Row = TypeVar("Row", Proposal, Event)
+
+
+class AgentKey(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Key:
+        return tokens.find_key(token.strip())
+
+
+class AgentToken(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Token:
+        return tokens.find_token(token.strip())
+
+
+class KeyRequest(HttpRequest):
+    auth: Key
+
+
+class TokenRequest(HttpRequest):
+    auth: Token
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Asks `asgi.py` to keep an answer back while a proposal is in progress."""
+
+    proposal_id: UUID
+    subject: str
+    seconds: float
+
+
+class Answer(HttpResponse):
+    hold: Hold | None = None
+
+    def __init__(self, body: BaseModel, status: int = 200) -> None:
+        super().__init__(body.model_dump_json(by_alias=True), status=status, content_type="application/json")
+
+
+api = NinjaAPI(
+    title="Foureyes agent API",
+    version=version("foureyes"),
+    description="Agents propose actions here. Policy and people decide; Foureyes applies what is approved.",
+    urls_namespace="api",
+    auth=AgentToken(),
+    parser=StrictParser(),
+    docs_url=None,
+)
+for handled in (Exception, *problems.HANDLED_BY_NINJA):
+    api.add_exception_handler(handled, problems.answer)
+
+_PROBLEM = {
+    "description": "RFC 9457 problem details.",
+    "content": {problems.CONTENT_TYPE: {"schema": answers.ProblemDetails.model_json_schema()}},
+}
+_KEY = Header(None, alias="Idempotency-Key", min_length=1, max_length=255, pattern=r"^[ -~]+$")
+_AFTER = Query(None, pattern=r"^[0-9]{1,18}$", description="A cursor from an earlier answer.")
+_LIMIT = Query(50, ge=1, le=200)
+
+
+def _described(name: str, response: dict[int, Any]) -> dict[str, Any]:
+    extra = {"responses": {"default": _PROBLEM}}
+    return {"operation_id": name, "response": response, "by_alias": True, "openapi_extra": extra}
+
+
+@api.post("/tokens", auth=AgentKey(), **_described("create_token", {201: answers.Token}))
+def create_token(request: KeyRequest, body: requests.TokenRequest | None = None) -> Answer:
+    """Trade the agent's key for a short-lived token. Every other route takes only a token."""
+    body = body or requests.TokenRequest()
+    token, secret = tokens.issue_token(
+        request.auth, seconds=body.ttl_seconds, task=body.task, scope=body.scope.model_dump()
+    )
+    return Answer(answers.Token(token=secret, expires_at=token.expires_at, task=token.task.name), 201)
+
+
+@api.get("/targets", **_described("list_targets", {200: answers.Targets}))
+def list_targets(request: TokenRequest) -> Answer:
+    """The targets and action types in this token's scope."""
+    shown = (present.target(request.auth, row) for row in targets.targets_of(request.auth.workspace_id))
+    return Answer(answers.Targets(targets=[target for target in shown if target.actions]))
+
+
+@api.post("/targets/{name}/merge-base", **_described("find_merge_base", {200: answers.MergeBase}))
+def find_merge_base(request: TokenRequest, name: str, body: requests.MergeBaseRequest) -> Answer:
+    """The first of these commits that is on a git target's branch: the `base` to diff against."""
+    return Answer(answers.MergeBase(base=intake.merge_base(request.auth, name, body.commits)))
+
+
+@api.post(
+    "/proposals",
+    **_described("create_proposal", {201: answers.Proposal, 200: answers.Proposal | answers.DryRun}),
+)
+def create_proposal(
+    request: TokenRequest, body: requests.ProposalRequest, dry_run: bool = False, key: str | None = _KEY
+) -> Answer:
+    """Propose actions. The answer is 201 whatever the verdict, so read its `state`."""
+    token = request.auth
+    if dry_run:
+        draft = intake.draft(token, body.claim(), _asked(body.actions))
+        return Answer(present.dry_run(draft, judging.judge(token.agent.id, token.scope, draft)))
+    return _stored(request, submit.submit(token, body.claim(), _asked(body.actions), _once(request, key)))
+
+
+@api.get("/proposals", **_described("list_proposals", {200: answers.Proposals}))
+def list_proposals(
+    request: TokenRequest, state: State | None = None, after: str | None = _AFTER, limit: int = _LIMIT
+) -> Answer:
+    """The agent's own proposals, oldest first."""
+    own = selectors.proposals_of_agent(request.auth)
+    rows, page = _page(own.filter(state=state) if state else own, after, limit)
+    return Answer(answers.Proposals(proposals=[present.proposal(request, row) for row in rows], **page))
+
+
+@api.get("/proposals/{id}", **_described("get_proposal", {200: answers.Proposal}))
+def get_proposal(request: TokenRequest, id: str, wait: float = Query(0, ge=0, le=MAX_WAIT_SECONDS)) -> Answer:
+    """One proposal. `wait` holds the answer, for that many seconds, while it is pending or being applied."""
+    proposal = selectors.find_for_agent(request.auth, id)
+    answer = Answer(present.proposal(request, proposal))
+    if wait and proposal.state in IN_PROGRESS:
+        answer.hold = Hold(proposal.id, proposal.subject, wait)
+    return answer
+
+
+@api.post(
+    "/proposals/{id}/revisions",
+    **_described("revise_proposal", {201: answers.Proposal, 200: answers.Proposal}),
+)
+def revise_proposal(
+    request: TokenRequest, id: str, body: requests.RevisionRequest, key: str | None = _KEY
+) -> Answer:
+    """Replace the whole change with a new revision, which is judged afresh."""
+    proposal = selectors.find_for_agent(request.auth, id)
+    claim = body.claim(earlier=proposal.revision.claim.value)
+    answer = submit.revise(
+        request.auth, proposal, body.replaces, claim, _asked(body.actions), _once(request, key)
+    )
+    return _stored(request, answer)
+
+
+@api.post("/proposals/{id}/withdraw", **_described("withdraw_proposal", {200: answers.Proposal}))
+def withdraw_proposal(request: TokenRequest, id: str) -> Answer:
+    """Take a proposal back, unless the worker has begun on it."""
+    proposal = submit.withdraw(request.auth, selectors.find_for_agent(request.auth, id))
+    return Answer(present.proposal(request, proposal))
+
+
+@api.get("/events", **_described("list_events", {200: answers.Events}))
+def list_events(request: TokenRequest, after: str | None = _AFTER, limit: int = _LIMIT) -> Answer:
+    """Every change of state of the agent's proposals, in order."""
+    rows, page = _page(selectors.events_of_agent(request.auth), after, limit)
+    return Answer(answers.Events(events=[present.event(row) for row in rows], **page))
+
+
+def _asked(actions: list[requests.ActionRequest]) -> list[intake.Asked]:
+    return [intake.Asked(action.type, action.target, action.args) for action in actions]
+
+
+def _once(request: HttpRequest, key: str | None) -> submit.Once | None:
+    if key is None:
+        return None
+    # By meaning, so that a retry that orders or spaces its JSON differently is the same request.
+    described = json.dumps([request.path, parse(request.body)], sort_keys=True)
+    return submit.Once(key, hashlib.sha256(described.encode()).hexdigest())
+
+
+def _stored(request: HttpRequest, answer: submit.Answer) -> Answer:
+    return Answer(present.proposal(request, answer.proposal), 201 if answer.new else 200)
+
+
+def _page(rows: QuerySet[Row], after: str | None, limit: int) -> tuple[list[Row], dict[str, Any]]:
+    found = list(rows.filter(position__gt=int(after or -1)).order_by("position")[: limit + 1])
+    page = found[:limit]
+    return page, {"cursor": str(page[-1].position) if page else after, "more": len(found) > limit}

@@ -1,0 +1,39 @@
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Action:
+    type: str
+    target: str | None
+    args: Mapping[str, Any]
+
+
+def git_change(
+    target: str,
+    patch: str | bytes | None = None,
+    *,
+    files: Mapping[str, str | None] | None = None,
+    base: str | None = None,
+) -> Action:
+    """A change to a repository, from a patch or from whole files (None deletes one)."""
+    if (patch is None) == (files is None):
+        raise ValueError("Give either a patch or files.")
+    args: dict[str, Any] = {"base": base} if base else {}
+    if files is not None:
+        args["files"] = dict(files)
+    elif isinstance(patch, bytes):
+        args |= _from_bytes(patch)
+    else:
+        args["patch"] = patch
+    return Action("git.change", target, args)
+
+
+def _from_bytes(patch: bytes) -> dict[str, str]:
+    """As text where JSON can carry it, which is smaller and which policy can read."""
+    text = patch.decode(errors="replace")
+    if "\0" not in text and text.encode() == patch:
+        return {"patch": text}
+    return {"patch_base64": base64.b64encode(patch).decode()}

@@ -1,0 +1,119 @@
+"""The server's answers as typed values. Fields that a later server adds are ignored, and stay in `raw`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+Json = Mapping[str, Any]
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    name: str
+    kind: str
+    details: Json
+    schemas: Mapping[str, Json]  # Each action type in scope, with the JSON Schema of its arguments.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    rule: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    effect: str
+    reasons: list[Reason]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    code: str
+    message: str
+    path: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineComment:
+    action: int
+    path: str
+    side: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    decision: str
+    ground: str | None
+    reviewer: str
+    revision: int
+    comment: str
+    line_comments: list[LineComment]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionResult:
+    type: str
+    target: str | None
+    state: str
+    outcome: Json | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    id: str
+    state: str
+    explanation: str
+    revision: int
+    digest: str
+    url: str
+    title: str
+    verdict: Verdict
+    warnings: list[Notice]
+    decisions: list[Decision]
+    actions: list[ActionResult]
+    metadata: Json
+    raw: Json = field(repr=False)
+
+    @property
+    def applied(self) -> bool:
+        return self.state == "applied"
+
+    @property
+    def in_progress(self) -> bool:
+        """It waits for people or for the worker."""
+        return self.state in ("pending", "approved", "applying")
+
+    @property
+    def needs_revision(self) -> bool:
+        return self.state in ("changes_requested", "stale")
+
+
+def read_target(data: Json) -> Target:
+    return _read(Target, data, schemas={action["type"]: action["schema"] for action in data["actions"]})
+
+
+def read_proposal(data: Json) -> Proposal:
+    verdict = data["verdict"]
+    return _read(
+        Proposal,
+        data,
+        verdict=_read(Verdict, verdict, reasons=[_read(Reason, reason) for reason in verdict["reasons"]]),
+        warnings=[_read(Notice, warning) for warning in data["warnings"]],
+        decisions=[
+            _read(
+                Decision, decision, line_comments=[_read(LineComment, c) for c in decision["line_comments"]]
+            )
+            for decision in data["decisions"]
+        ],
+        actions=[_read(ActionResult, action) for action in data["actions"]],
+        raw=data,
+    )
+
+
+def _read(kind: type[Answer], data: Json, **parts: object) -> Answer:
+    names = (spec.name for spec in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: parts[name] if name in parts else data[name] for name in names})

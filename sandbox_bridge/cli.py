@@ -1,0 +1,71 @@
+"""The agent-side commands and their flags."""
+
+import importlib
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import Any, NoReturn
+
+from sandbox_bridge.errors import FoureyesError
+from sandbox_bridge.terminal import plain
+
+COMMANDS = ("propose", "status")
+
+_EXITS = """Exits 0 when applied (or, without --wait, accepted), 1 on an error, 2 on wrong usage, 3 when denied or
+rejected, 4 when it needs a revision, and 5 otherwise. Reads FOUREYES_URL, and FOUREYES_KEY or FOUREYES_TOKEN."""
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {plain(message)} (see `{self.prog} --help`)\n")
+
+
+def add_commands(commands: Any) -> None:
+    propose = commands.add_parser("propose", help="propose this work tree's changes", epilog=_EXITS)
+    propose.add_argument("--target", required=True, metavar="NAME")
+    propose.add_argument("--title", help="required, except with --revise")
+    propose.add_argument("--why", help="the justification; required, except with --revise")
+    propose.add_argument(
+        "--plan", action="append", metavar="STEP", help="a step of the plan; may be repeated"
+    )
+    propose.add_argument("--patch", metavar="FILE", help="send this patch instead; - is standard input")
+    propose.add_argument("--base", metavar="COMMIT", help="default: the merge base, or with --patch the head")
+    results = propose.add_mutually_exclusive_group()
+    results.add_argument(
+        "--check", metavar="COMMAND", help="run this shell command here and send its results"
+    )
+    results.add_argument("--run", metavar="FILE", help="send the results of a sandbox run, from a JSON file")
+    propose.add_argument("--revise", metavar="ID", help="replace that proposal's change with this one")
+
+    status = commands.add_parser("status", help="show where a proposal stands", epilog=_EXITS)
+    status.add_argument("id")
+
+    for command in (propose, status):
+        command.add_argument("--wait", action="store_true", help="until it is applied, refused or sent back")
+        command.add_argument(
+            "--timeout", type=_seconds, metavar="SECONDS", help="stop waiting after this long"
+        )
+        command.add_argument("--json", action="store_true", help="print the proposal as the API gives it")
+
+
+def run(arguments: list[str]) -> int:
+    parser = Parser(prog="foureyes")
+    commands = parser.add_subparsers(dest="command", required=True)
+    add_commands(commands)
+    options = parser.parse_args(arguments)
+    if options.command == "propose" and not options.revise and None in (options.title, options.why):
+        commands.choices["propose"].error("--title and --why are required")
+    try:
+        code: int = getattr(importlib.import_module("sandbox_bridge.proposing"), options.command)(options)
+        return code
+    except FoureyesError as error:
+        print(f"foureyes: {plain(' '.join(str(error).split()))}", file=sys.stderr)
+        return 1
+
+
+def _seconds(text: str) -> float:
+    try:
+        if float(text) >= 0:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError("it must be a number of seconds")

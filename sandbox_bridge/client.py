@@ -1,0 +1,144 @@
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Self
+from urllib.parse import quote
+from uuid import uuid4
+
+from sandbox_bridge.actions import Action
+from sandbox_bridge.answers import Json, Proposal, Target, read_proposal, read_target
+from sandbox_bridge.errors import ApiError, FoureyesError, Unreachable
+from sandbox_bridge.transport import Transport
+
+_POLL_SECONDS = 30
+_OUTAGE_SECONDS = 300  # How long a wait outlasts a server that is down.
+
+
+class Client:
+    """An agent's connection to Foureyes.
+
+    The address and credentials default to FOUREYES_URL, and FOUREYES_TOKEN or FOUREYES_KEY. With a key
+    the client gets and renews its own tokens, for one task and within `scope`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        key: str | None = None,
+        token: str | None = None,
+        task: str | None = None,
+        scope: Mapping[str, Sequence[str]] | None = None,
+        timeout: float = 180,
+    ) -> None:
+        url = (url or os.environ.get("FOUREYES_URL", "")).strip().rstrip("/")
+        if not key and not token:
+            # A ready token may be narrower than the key, so the key never takes over from it.
+            token = os.environ.get("FOUREYES_TOKEN", "").strip()
+            key = None if token else os.environ.get("FOUREYES_KEY", "").strip()
+        if not url:
+            raise FoureyesError("Set FOUREYES_URL to the server's address.")
+        if not key and not token:
+            raise FoureyesError("Set FOUREYES_KEY to the agent's key, or FOUREYES_TOKEN to a token.")
+        if token and (task or scope):
+            raise FoureyesError("A ready token has its task and scope already. To choose them, use a key.")
+        wanted = _given(task=task, scope=scope and {name: list(globs) for name, globs in scope.items()})
+        self._transport = Transport(url, key=key, token=token, token_request=wanted, timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def targets(self) -> list[Target]:
+        return [read_target(target) for target in self._transport.call("GET", "/targets")["targets"]]
+
+    def merge_base(self, target: str, commits: Sequence[str]) -> str | None:
+        """The first of these commits that is on a git target's branch."""
+        path = f"/targets/{quote(target, safe='')}/merge-base"
+        base: str | None = self._transport.call("POST", path, {"commits": list(commits)})["base"]
+        return base
+
+    def propose(
+        self,
+        *,
+        title: str,
+        justification: str,
+        actions: Sequence[Action],
+        plan: Sequence[str] | None = None,
+        run: Json | None = None,
+        provenance: Json | None = None,
+        metadata: Json | None = None,
+        idempotency_key: str | None = None,
+    ) -> Proposal:
+        """Returns whatever the verdict, so read the proposal's `state`."""
+        claim = _given(title=title, justification=justification, plan=plan, run=run, provenance=provenance)
+        return self._post("/proposals", actions, claim | _given(metadata=metadata), idempotency_key)
+
+    def revise(
+        self,
+        proposal: Proposal,
+        *,
+        actions: Sequence[Action],
+        title: str | None = None,
+        justification: str | None = None,
+        plan: Sequence[str] | None = None,
+        run: Json | None = None,
+        provenance: Json | None = None,
+        metadata: Json | None = None,
+        idempotency_key: str | None = None,
+    ) -> Proposal:
+        """Replace the revision that `proposal` shows with a whole new change."""
+        claim = _given(title=title, justification=justification, plan=plan, run=run, provenance=provenance)
+        claim |= _given(metadata=metadata, replaces=proposal.revision)
+        return self._post(f"{_path(proposal)}/revisions", actions, claim, idempotency_key)
+
+    def get(self, proposal: Proposal | str) -> Proposal:
+        return read_proposal(self._transport.call("GET", _path(proposal)))
+
+    def wait(self, proposal: Proposal | str, *, timeout: float | None = None) -> Proposal:
+        """Until it is no longer in progress. After `timeout` seconds, returns it as it stands."""
+        heard = time.monotonic()
+        deadline = heard + (float("inf") if timeout is None else timeout)
+        while True:
+            seconds = max(0.0, min(_POLL_SECONDS, deadline - time.monotonic()))
+            try:
+                latest = read_proposal(
+                    self._transport.call("GET", _path(proposal), params={"wait": f"{seconds:.3f}"})
+                )
+            except (Unreachable, ApiError) as error:
+                passing = isinstance(error, Unreachable) or error.status >= 500
+                if not passing or time.monotonic() > min(deadline, heard + _OUTAGE_SECONDS):
+                    raise
+                time.sleep(1)
+                continue
+            heard = time.monotonic()
+            if not latest.in_progress or heard >= deadline:
+                return latest
+
+    def withdraw(self, proposal: Proposal | str) -> Proposal:
+        return read_proposal(self._transport.call("POST", f"{_path(proposal)}/withdraw"))
+
+    def proposals(self, *, state: str | None = None) -> Iterator[Proposal]:
+        """This agent's proposals, oldest first."""
+        page: Json = {"more": True, "cursor": None}
+        while page["more"]:
+            page = self._transport.call("GET", "/proposals", params=_given(state=state, after=page["cursor"]))
+            yield from map(read_proposal, page["proposals"])
+
+    def _post(self, path: str, actions: Sequence[Action], claim: Json, key: str | None) -> Proposal:
+        body = {**claim, "actions": [asdict(action) for action in actions]}
+        return read_proposal(self._transport.call("POST", path, body, idempotency_key=key or str(uuid4())))
+
+
+def _path(proposal: Proposal | str) -> str:
+    return f"/proposals/{quote(proposal if isinstance(proposal, str) else proposal.id, safe='')}"
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

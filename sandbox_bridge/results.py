@@ -1,0 +1,48 @@
+"""The results of a run, which travel with a proposal."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from typing import IO, Any
+
+from sandbox_bridge.errors import FoureyesError
+
+KEPT_OUTPUT_BYTES = 256 * 1024
+
+
+def run_check(command: str) -> dict[str, Any]:
+    """Runs as the caller, with no sandbox. It doesn't get the agent's credentials, lest it print them."""
+    env = {
+        name: value for name, value in os.environ.items() if name not in ("FOUREYES_KEY", "FOUREYES_TOKEN")
+    }
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        started = time.monotonic()
+        done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env)
+        return {
+            "command": command,
+            "exit_code": done.returncode,
+            "stdout": _tail(out),
+            "stderr": _tail(err),
+            "elapsed_seconds": round(time.monotonic() - started, 3),
+        }
+
+
+def read_results(raw: bytes, name: str) -> dict[str, Any]:
+    try:
+        results = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        raise FoureyesError(f"{name} is not valid JSON: {error}") from error
+    if not isinstance(results, dict):
+        raise FoureyesError(
+            f'{name} must hold a JSON object, such as {{"command": ["pytest"], "exit_code": 0}}.'
+        )
+    return results
+
+
+def _tail(output: IO[bytes]) -> str:
+    skipped = max(0, output.seek(0, os.SEEK_END) - KEPT_OUTPUT_BYTES)
+    output.seek(skipped)
+    text = output.read().decode(errors="replace").replace("\0", "\N{REPLACEMENT CHARACTER}")
+    return f"[the first {skipped:,} bytes are left out]\n{text}" if skipped else text
