@@ -1,0 +1,1 @@
+"""The pages: load, validate, call one service, render."""

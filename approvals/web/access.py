@@ -1,0 +1,75 @@
+"""Every page starts from the signed-in person's membership, and loads its rows through that."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django_htmx.http import HttpResponseClientRefresh
+
+from approvals.accounts.models import Member, Role, User
+from approvals.accounts.people import memberships_of
+from approvals.proposals import selectors
+from approvals.runtime.errors import Forbidden, NotFound, Problem
+from approvals.runtime.text import unstorable
+from approvals.web.errors import error_page
+
+View = Callable[..., HttpResponse]
+WORKSPACE = "workspace"  # In the session.
+
+
+def is_fragment(request: HttpRequest) -> bool:
+    return bool(getattr(request, "htmx", False))
+
+
+def current_member(user: User, chosen: str | None) -> Member | None:
+    return pick(list(memberships_of(user)), chosen)
+
+
+def pick(members: list[Member], chosen: str | None) -> Member | None:
+    return next((m for m in members if str(m.workspace_id) == chosen), members[0] if members else None)
+
+
+def for_member(*roles: Role) -> Callable[[View], View]:
+    """Calls the view with the person's membership of their current workspace."""
+
+    def load(request: HttpRequest, user: User, **kwargs: Any) -> dict[str, Any]:
+        member = current_member(user, request.session.get(WORKSPACE))
+        if member is None:
+            raise Forbidden("no_workspace", "You no longer have access. Ask an admin to add you again.")
+        if roles:
+            member.require(*roles)
+        return {"member": member, **kwargs}
+
+    return functools.partial(_guard, load)
+
+
+def for_proposal(view: View) -> View:
+    """Calls the view with the proposal, and the person's membership of the workspace that holds it."""
+
+    def load(request: HttpRequest, user: User, id: UUID, **kwargs: Any) -> dict[str, Any]:
+        member, proposal = selectors.find_for_person(user, id)
+        return {"member": member, "proposal": proposal, **kwargs}
+
+    return _guard(load, view)
+
+
+def _guard(load: Callable[..., dict[str, Any]], view: View) -> View:
+    @functools.wraps(view)
+    def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if not isinstance(request.user, User):
+            return (
+                HttpResponseClientRefresh()
+                if is_fragment(request)
+                else redirect_to_login(request.get_full_path())
+            )
+        try:
+            if unstorable(request.path):
+                raise NotFound("not_found", "There is no such page.")
+            return view(request, **load(request, request.user, **kwargs))
+        except Problem as problem:
+            return error_page(request, problem.status, str(problem))
+
+    return guarded

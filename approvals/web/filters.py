@@ -1,0 +1,84 @@
+"""Template filters. An agent's text goes through `visible` or `visible_lines`."""
+
+from datetime import datetime
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from approvals.diffs import severity
+from approvals.diffs.visible import visible_html, visible_text
+from approvals.policy.engine import Effect
+from approvals.proposals.previews import path_text
+from approvals.proposals.states import State
+from approvals.runtime import text
+
+register = template.Library()
+
+_TONES: dict[str, set[str]] = {
+    "good": {State.APPLIED, Effect.ALLOW},
+    "busy": {State.APPROVED, State.APPLYING},
+    "info": {State.PENDING, Effect.REVIEW},
+    "warn": {State.CHANGES_REQUESTED, State.STALE, State.UNKNOWN},
+    "bad": {State.FAILED, State.DENIED, State.REJECTED, Effect.DENY},
+}
+
+register.filter("count", text.count)
+register.filter("duration", text.duration)
+register.filter("path_text", path_text)
+register.filter("visible_text", visible_text)
+register.filter("warning_label", severity.label)
+
+
+@register.filter
+def visible(value: object) -> SafeString:
+    return mark_safe(visible_html(str(value)))
+
+
+@register.filter
+def visible_lines(value: object) -> SafeString:
+    return mark_safe(visible_html(str(value).replace("\r\n", "\n"), multiline=True))
+
+
+@register.filter
+def thousands(number: int) -> str:
+    return f"{number:,}"
+
+
+@register.filter
+def milliseconds(number: int) -> str:
+    return text.duration(number / 1000)
+
+
+@register.filter
+def tone(state: str) -> str:
+    return next((name for name, states in _TONES.items() if state in states), "plain")
+
+
+@register.filter
+def warning_tone(code: str) -> str:
+    return ("plain", "warn", "bad")[severity.severity(code)]
+
+
+@register.filter
+def age(time: datetime) -> SafeString:
+    """How long it has been. The browser keeps it current."""
+    minutes = int((timezone.now() - time).total_seconds() // 60)
+    if minutes < 1:
+        said = "under a minute"
+    else:
+        said = (
+            f"{minutes} min"
+            if minutes < 60
+            else f"{minutes // 60} h"
+            if minutes < 2880
+            else f"{minutes // 1440} d"
+        )
+    return format_html('<time datetime="{}" data-age>{}</time>', time.isoformat(), said)
+
+
+@register.filter
+def moment(time: datetime) -> SafeString:
+    """A date and time, which the browser puts in its own zone."""
+    return format_html('<time datetime="{}">{}</time>', time.isoformat(), f"{time:%Y-%m-%d %H:%M:%S} UTC")

@@ -1,0 +1,50 @@
+"""What the frame around every page needs."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from approvals.accounts.models import Role, User
+from approvals.accounts.people import memberships_of
+from approvals.web.access import WORKSPACE, is_fragment, pick
+
+SEE_REPORTS = (Role.MANAGER, Role.AUDITOR, Role.ADMIN)
+SEE_LEDGER = (Role.AUDITOR, Role.ADMIN)
+
+# Set by the browser, so only these values are believed. The first is the default.
+_PREFERENCES = {
+    "theme": ("auto", "light", "dark"),
+    "palette": ("standard", "colour-blind"),
+    "keys": ("on", "off"),
+    "view": ("unified", "split"),
+}
+
+
+def preference(request: HttpRequest, name: str) -> str:
+    choices = _PREFERENCES[name]
+    asked = (request.GET.get(name), request.COOKIES.get(f"foureyes_{name}"))
+    return next((value for value in asked if value and value in choices), choices[0])
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    frame: dict[str, Any] = {
+        "demo": settings.DEMO,
+        **{name: preference(request, name) for name in _PREFERENCES},
+    }
+    user = getattr(request, "user", None)
+    if isinstance(user, User) and not is_fragment(request):
+        members = list(memberships_of(user))
+        member = pick(members, request.session.get(WORKSPACE))
+        frame |= {"user": user, "member": member, "members": members}
+        if member:
+            frame |= {
+                "reports": member.holds(*SEE_REPORTS),
+                "ledger": member.holds(*SEE_LEDGER),
+                "admin": member.holds(Role.ADMIN),
+            }
+    return {"frame": frame}
+
+
+def server_address(request: HttpRequest) -> str:
+    return str(settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"))

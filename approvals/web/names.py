@@ -1,0 +1,36 @@
+"""The ledger holds ids alone. This finds what they are called today."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import QuerySet
+
+from approvals.accounts.models import Member, User
+from approvals.proposals.selectors import proposals_of_member
+
+_FIXED = {"system": "Foureyes", "operator": "The server's operator"}
+
+
+class Names:
+    def __init__(self, member: Member, references: Iterable[str]) -> None:
+        workspace = member.workspace
+        sources: dict[str, tuple[QuerySet[Any], str]] = {
+            "person": (User.objects.filter(memberships__workspace=workspace), "username"),
+            "agent": (workspace.agents.all(), "name"),
+            "target": (workspace.targets.all(), "name"),
+            "proposal": (proposals_of_member(member), "current__title"),
+        }
+        wanted = defaultdict(set)
+        for reference in references:
+            kind, _, id = reference.partition(":")
+            wanted[kind].add(id)
+        self._names = _FIXED | {f"workspace:{workspace.id}": "Settings"}
+        for kind in wanted.keys() & sources.keys():
+            rows, field = sources[kind]
+            self._names |= {
+                f"{kind}:{id}": name for id, name in rows.filter(pk__in=wanted[kind]).values_list("pk", field)
+            }
+
+    def __getitem__(self, reference: str) -> str:
+        return self._names.get(reference, reference)

@@ -1,0 +1,67 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from approvals.accounts.agents import agents_of
+from approvals.accounts.models import Member, Role
+from approvals.accounts.targets import targets_of
+from approvals.proposals import queue as listing
+from approvals.proposals.selectors import proposals_of_member
+from approvals.runtime.text import one_line
+from approvals.web.access import for_member, is_fragment
+from approvals.web.frame import server_address
+from approvals.web.paging import page_of, whole_number
+
+# Each view's name, and what it says when it is empty.
+_VIEWS = {
+    "waiting": ("Waiting", "Nothing waits for review. New proposals appear here as they arrive."),
+    "applying": ("Applying", "Nothing is being applied. Approved work passes through here on its way out."),
+    "stuck": ("Needs attention", "Nothing has failed, and no outcome is unknown."),
+    "agent": ("With the agent", "No proposal waits for its agent to revise it."),
+    "history": ("History", "Nothing has ended yet. Applied, denied and rejected proposals are kept here."),
+}
+
+
+_ORDERS = {
+    "oldest": "Oldest first",
+    "newest": "Newest first",
+    "risk": "Riskiest first",
+    "smallest": "Smallest first",
+    "largest": "Largest first",
+}
+
+
+@require_safe
+@for_member()
+def queue(request: HttpRequest, member: Member) -> HttpResponse:
+    asked = {
+        name: one_line(request.GET.get(name, ""), 200) for name in ("show", "q", "agent", "target", "order")
+    }
+    view = asked["show"] if asked["show"] in _VIEWS else "waiting"
+    filters = listing.Filters(
+        search=asked["q"],
+        agent=asked["agent"],
+        target=asked["target"],
+        risk=min(whole_number(request.GET.get("risk"), 0), 2),
+        order=asked["order"] if asked["order"] in listing.ORDERS else "",
+    )
+    page = page_of(request, listing.listing(member, view, filters))
+    looking = listing.others_looking(member, page.rows)
+    counts = listing.open_counts(member, filters)
+    context = {
+        "member": member,
+        "view": view,
+        "tabs": [(name, label, counts[name]) for name, (label, _) in _VIEWS.items()],
+        "filters": filters,
+        "orders": _ORDERS.items(),
+        "filtered": filters != listing.Filters(order=filters.order),
+        "page": page,
+        "rows": [(proposal, looking.get(proposal.id)) for proposal in page.rows],
+        "nothing": _VIEWS[view][1],
+        "agents": agents_of(member.workspace_id).values_list("name", flat=True),
+        "targets": targets_of(member.workspace_id).values_list("name", flat=True),
+        "unused": not page.rows and not proposals_of_member(member).exists(),
+        "is_admin": member.holds(Role.ADMIN),
+        "address": server_address(request),
+    }
+    return render(request, "queue/list.html" if is_fragment(request) else "queue/page.html", context)

@@ -1,0 +1,179 @@
+"""A file's body: as much as a budget allows, then a placeholder that says how much is left."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from django.template.loader import render_to_string
+from django.utils.html import escape
+
+from approvals.diffs.layout import Layout
+from approvals.diffs.lockfiles import package_changes
+from approvals.diffs.model import File, FileDiff
+from approvals.diffs.severity import DANGER
+from approvals.diffs.visible import visible_html
+from approvals.runtime.text import count
+from approvals.web.review import tables
+from approvals.web.review.sheet import Item, Sheet
+
+CHUNK_ROWS = 100  # The browser lays out a chunk only when it comes near the screen.
+STEP_ROWS = 20
+
+_IMAGES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
+
+
+@dataclass
+class Budget:
+    rows: int
+    characters: int
+
+    @property
+    def spent(self) -> bool:
+        return self.rows <= 0 or self.characters <= 0
+
+
+@dataclass(frozen=True)
+class Want:
+    item: Item
+    row: int = 0
+    unfolded: bool = False  # The reviewer has asked for the lines of a folded file.
+
+
+def image_type(file: File) -> str | None:
+    """By content, and never SVG, which can hold scripts and is shown as the text that it is."""
+    if file.data[:4] == b"RIFF" and file.data[8:12] == b"WEBP":
+        return "image/webp"
+    return next((kind for start, kind in _IMAGES.items() if file.data.startswith(start)), None)
+
+
+def unshown_lines(body: str) -> int:
+    """A file's own text can't match: its angle brackets are escaped."""
+    return sum(map(int, re.findall(r'<div class="(?:later|folded)" [^<>]*data-unshown="(\d+)"', body)))
+
+
+class Drawer:
+    def __init__(self, sheet: Sheet, budget: Budget, *, split: bool, context: int = 5) -> None:
+        self._sheet, self._budget, self._split, self._context = sheet, budget, split, context
+        self._page = f"{sheet.proposal.get_path()}?{escape(sheet.query)}"
+
+    def bodies(self, wants: list[Want]) -> Iterator[tuple[Want, str]]:
+        """Stops once the budget is spent."""
+        for want, (item, diff) in zip(wants, self._sheet.load([want.item for want in wants]), strict=True):
+            self._budget.rows -= 5  # So that a run of files without lines is bounded too.
+            folded = None if want.row or want.unfolded else self._fold(item, diff)
+            yield want, folded or "".join(self._body(item, diff, want.row))
+            if self._budget.spent:
+                return
+
+    def placeholder(self, item: Item, row: int = 0, lines: int | None = None) -> str:
+        lines = item.lines if lines is None else lines
+        said = (
+            f"{count(lines, 'more changed line' if row else 'changed line')} not shown yet"
+            if lines
+            else "Not shown yet"
+        )
+        return (
+            f'<div class="later" data-want="{item.number}:{row}" data-unshown="{lines}">'
+            f'<a href="{self._page}&amp;file={item.number}&amp;from={row}#file-{item.number}">{said}</a></div>'
+        )
+
+    def preceding(self, want: Want) -> str:
+        """For a page that a link opened partway into a file."""
+        if not want.row:
+            return ""
+        link = f"{self._page}&amp;file={want.item.number}#file-{want.item.number}"
+        return f'<div class="gap"><a href="{link}">The earlier lines of this file are on the page before</a></div>'
+
+    def context(self, item: Item, diff: FileDiff, gap: range, show: range) -> str:
+        """Part of a gap's rows, between what remains of it."""
+        layout = Layout(diff)
+        stop = min(gap.stop, layout.total)
+        pieces, at = [self._gap(item, gap.start, show.start, layout)], show.start
+        while at < min(show.stop, stop) and not self._budget.spent:
+            end = min(at + CHUNK_ROWS, show.stop, stop)
+            pieces.append(self._chunk(layout, at, end))
+            at = end
+        heading = next((hunk.heading for hunk in layout.hunks() if hunk.start == stop), "")
+        return "".join([*pieces, self._gap(item, at, stop, layout, heading)])
+
+    def _body(self, item: Item, diff: FileDiff, at: int) -> Iterator[str]:
+        if at == 0 and (diff.binary or not diff.spans):
+            yield self._without_lines(item, diff)
+        if not diff.spans:
+            return
+        layout = Layout(diff)
+        drawn = False
+        for hunk in layout.hunks(self._context):
+            if hunk.stop <= at:
+                continue
+            yield self._gap(item, at, hunk.start, layout, hunk.heading)
+            for start in range(max(at, hunk.start), hunk.stop, CHUNK_ROWS):
+                if drawn and self._budget.spent:
+                    yield self.placeholder(item, start, _changed_from(diff, start))
+                    return
+                yield self._chunk(
+                    layout, start, min(start + CHUNK_ROWS, hunk.stop), first=start == hunk.start
+                )
+                drawn = True
+            at = hunk.stop
+        yield self._gap(item, at, layout.total, layout)
+
+    def _chunk(self, layout: Layout, start: int, stop: int, *, first: bool = False) -> str:
+        table = (
+            tables.split(layout.pairs(start, stop))
+            if self._split
+            else tables.unified(layout.rows(start, stop))
+        )
+        self._budget.rows -= stop - start
+        self._budget.characters -= len(table)
+        # The class reserves roughly the right height; the page's policy allows no style attribute.
+        classes = f"chunk h{(stop - start + 9) // 10}{' hunk' if first else ''}{' wide' if layout.total > 9999 else ''}"
+        return f'<div class="{classes}">{table}</div>'
+
+    def _gap(self, item: Item, start: int, stop: int, layout: Layout, heading: str = "") -> str:
+        if stop <= start:
+            return ""
+        steps = []
+        if stop - start > STEP_ROWS and start > 0:
+            steps.append((f"{start}-{start + STEP_ROWS}", f"↓ Next {STEP_ROWS}"))
+        if stop - start > STEP_ROWS and stop < layout.total:
+            steps.append((f"{stop - STEP_ROWS}-{stop}", f"↑ Previous {STEP_ROWS}"))
+        buttons = "".join(
+            f'<button type="button" class="js" data-show="{rows}">{label}</button>' for rows, label in steps
+        )
+        whole = f"{self._page}&amp;file={item.number}&amp;context=all#file-{item.number}"
+        return (
+            f'<div class="gap" data-gap="{start}-{stop}">{buttons}'
+            f'<a href="{whole}" data-show="{start}-{stop}">{count(stop - start, "unchanged line")}</a>'
+            f"{f'<code>{visible_html(heading)}</code>' if heading else ''}</div>"
+        )
+
+    def _fold(self, item: Item, diff: FileDiff) -> str | None:
+        packages = package_changes(diff) if item.risk < DANGER else None
+        if not packages and not (item.generated and diff.spans):
+            return None
+        self._budget.rows -= len(packages or ())
+        return render_to_string(
+            "review/folded.html", {"item": item, "packages": packages, "sheet": self._sheet}
+        )
+
+    def _without_lines(self, item: Item, diff: FileDiff) -> str:
+        self._budget.rows -= 5
+        context = {"diff": diff, "sides": list(self._sides(item, diff)) if diff.binary else []}
+        return render_to_string("review/no_lines.html", context)
+
+    def _sides(self, item: Item, diff: FileDiff) -> Iterable[dict[str, object]]:
+        for side, file in (("before", diff.before), ("after", diff.after)):
+            if file:
+                url = f"{self._sheet.proposal.get_path()}content/?{self._sheet.query}&file={item.number}&side={side}"
+                yield {"name": side, "size": len(file.data), "url": url, "image": image_type(file)}
+
+
+def _changed_from(diff: FileDiff, row: int) -> int:
+    """How many changed lines lie at or after a row of the unified view."""
+    remaining = removed = 0
+    for span in diff.spans:
+        length = span.old_stop - span.old_start + span.new_stop - span.new_start
+        remaining += max(0, min(length, span.new_start + removed + length - row))
+        removed += span.old_stop - span.old_start
+    return remaining

@@ -1,0 +1,172 @@
+from itertools import groupby
+from typing import Any
+
+from django.db.models import Max
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from approvals.accounts.models import Member, Role
+from approvals.commits.settle import ENTITLED
+from approvals.diffs.severity import CAUTION, severity
+from approvals.proposals import drafts, queue, receipts, selectors, since
+from approvals.proposals.models import Decision, Proposal, Revision, Showing
+from approvals.proposals.states import State
+from approvals.runtime.text import count
+from approvals.web.access import for_proposal
+from approvals.web.frame import preference
+from approvals.web.paging import whole_number
+from approvals.web.review import claim as claims
+from approvals.web.review import timeline
+from approvals.web.review.drawing import Budget, Drawer, Want, unshown_lines
+from approvals.web.review.sheet import Sheet, find_revision
+
+# The page itself holds about this much of the diff. The browser then fetches the rest.
+FIRST_ROWS, FIRST_CHARACTERS = 400, 256 * 1024
+# Without JavaScript, a link shows this much from one file on.
+LINKED_ROWS, LINKED_CHARACTERS = 10_000, 4 * 2**20
+WHOLE_FILE = 10**9
+LISTED_WARNINGS = 50
+
+_VERBS = {"added": "add", "modified": "change", "renamed": "rename", "copied": "copy", "deleted": "delete"}
+
+
+@require_safe
+@for_proposal
+def review(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
+    return render_review(request, member, proposal)
+
+
+@require_safe
+@for_proposal
+def status(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
+    """The parts that change while the page is open. Never the diff or the digest, which go together."""
+    shown = whole_number(request.GET.get("revision"), proposal.revision.number)
+    context = _status(member, proposal) | {"shown": shown, "has_form": request.GET.get("form") == "1"}
+    return render(request, "review/live.html", context)
+
+
+@require_safe
+@for_proposal
+def claim(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
+    revision = find_revision(proposal, whole_number(request.GET.get("revision"), proposal.revision.number))
+    return JsonResponse(revision.claim.value, json_dumps_params={"indent": 2})
+
+
+def render_review(
+    request: HttpRequest, member: Member, proposal: Proposal, *, problem: str = "", status: int = 200
+) -> HttpResponse:
+    seen = _last_seen(member, proposal)
+    sheet = Sheet.asked_for(request, proposal, _default_since(request, member, proposal))
+    revision = sheet.revision
+    if seen and revision == proposal.revision and not sheet.earlier:
+        sheet.tag_changes(seen)
+
+    gate = selectors.open_review(proposal) if revision == proposal.revision else None
+    may_decide = gate is not None and member.holds(Role.REVIEWER)
+    warnings = drafts.warnings(
+        revision.claim.value, [action.preview.value for action in revision.ordered_actions]
+    )
+    bodies = _bodies(request, sheet)
+    numbers = {(item.action.position, item.file["path"]): item.number for item in sheet.items}
+    files = list(zip(sheet.items, bodies, strict=True))
+    context = _status(member, proposal) | {
+        "problem": problem,
+        "posted": request.POST,
+        "sheet": sheet,
+        "revision": revision,
+        "shown": revision.number,
+        "revisions": range(1, proposal.revision.number + 1),
+        "seen": seen if revision == proposal.revision else None,
+        "has_form": may_decide,
+        "claim": claims.present(revision.claim.value),
+        "groups": [(action, list(group)) for action, group in groupby(files, lambda pair: pair[0].action)],
+        "warnings": [(w, numbers.get((w["action"], w["path"]))) for w in warnings[:LISTED_WARNINGS]],
+        "more_warnings": max(0, len(warnings) - LISTED_WARNINGS),
+        "cautions": [code for code in revision.summary["warnings"] if severity(code) >= CAUTION],
+        "effect": _effect(revision),
+        "unshown": sum(unshown_lines(body) for body in bodies),
+        "notes": _notes(proposal, revision),
+        "decided": request.session.get("decided") == str(proposal.id) and request.session.pop("decided"),
+    }
+    response = render(request, "review/page.html", context, status=status)
+    if gate and may_decide and request.method != "HEAD":
+        receipts.note_showing(member, proposal, gate)
+    if "view" in request.GET:
+        response.set_cookie(
+            "foureyes_view", preference(request, "view"), max_age=365 * 86_400, samesite="Lax"
+        )
+    return response
+
+
+def _status(member: Member, proposal: Proposal) -> dict[str, Any]:
+    actions = proposal.revision.ordered_actions
+    pauses = {
+        "all work": member.workspace.paused,
+        f"the agent {proposal.agent.name}": proposal.agent.paused,
+        **{f"the target {action.target.name}": action.target.paused for action in actions if action.target},
+    }
+    pending = proposal.state == State.PENDING
+    return {
+        "member": member,
+        "proposal": proposal,
+        "actions": actions,
+        "paused": next((what for what, paused in pauses.items() if paused), None),
+        "is_reviewer": member.holds(Role.REVIEWER),
+        "may_settle": member.holds(*ENTITLED),
+        "looking": queue.others_looking(member, [proposal]).get(proposal.id) if pending else None,
+        "next": None if pending else queue.next_waiting(member, proposal),
+        "steps": timeline.steps(member, proposal),
+    }
+
+
+def _bodies(request: HttpRequest, sheet: Sheet) -> list[str]:
+    split = preference(request, "view") == "split"
+    wants = [Want(item) for item in sheet.items]
+    drawer = Drawer(sheet, Budget(FIRST_ROWS, FIRST_CHARACTERS), split=split)
+    if "file" in request.GET:
+        first = sheet.item(whole_number(request.GET["file"], 0))
+        wants = [
+            Want(first, whole_number(request.GET.get("from"), 0), unfolded=True),
+            *wants[first.number + 1 :],
+        ]
+        context = WHOLE_FILE if request.GET.get("context") == "all" else 5
+        drawer = Drawer(sheet, Budget(LINKED_ROWS, LINKED_CHARACTERS), split=split, context=context)
+    drawn = {want.item.number: drawer.preceding(want) + body for want, body in drawer.bodies(wants)}
+    return [drawn.get(item.number) or drawer.placeholder(item) for item in sheet.items]
+
+
+def _last_seen(member: Member, proposal: Proposal) -> Revision | None:
+    """The latest other change under this proposal that this person has had on screen."""
+    if proposal.revision.number == 1:
+        return None
+    showings = Showing.objects.filter(user=member.user_id, review__revision__proposal=proposal)
+    number = showings.exclude(review__revision__digest=proposal.revision.digest).aggregate(
+        last=Max("review__revision__number")
+    )["last"]
+    return find_revision(proposal, number) if number else None
+
+
+def _default_since(request: HttpRequest, member: Member, proposal: Proposal) -> int:
+    """Someone whose approval was overtaken by the target alone need only confirm what differs."""
+    if proposal.state != State.PENDING or proposal.revision.author != "system" or "revision" in request.GET:
+        return 0
+    mine = selectors.decisions_on(proposal).filter(user=member.user_id).last()
+    approved = mine.review.revision if mine and mine.choice == Decision.Choice.APPROVE else None
+    return approved.number if approved and since.carried_over(proposal, approved, proposal.revision) else 0
+
+
+def _effect(revision: Revision) -> str:
+    """Such as "change 2 files, delete 1", for the button."""
+    kinds = [
+        (verb, revision.summary["kinds"][kind])
+        for kind, verb in _VERBS.items()
+        if kind in revision.summary["kinds"]
+    ]
+    return ", ".join(f"{verb} {f'{n:,}' if at else count(n, 'file')}" for at, (verb, n) in enumerate(kinds))
+
+
+def _notes(proposal: Proposal, revision: Revision) -> list[dict[str, Any]]:
+    """The line comments that were sent on this revision."""
+    decisions = selectors.decisions_on(proposal).filter(review__revision=revision)
+    return [{**comment, "author": d.user.username} for d in decisions for comment in d.line_comments]

@@ -1,0 +1,178 @@
+"""The files that a review page lists, in the order that it lists them."""
+
+import functools
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from django.http import HttpRequest
+
+from approvals.connectors.base import Json, Preview
+from approvals.diffs.model import BadChange, FileDiff
+from approvals.diffs.severity import CAUTION, DANGER, severity
+from approvals.policy.globs import any_match
+from approvals.proposals import previews, since
+from approvals.proposals.drafts import target_of
+from approvals.proposals.models import Action, Proposal, Revision
+from approvals.runtime.errors import NotFound
+from approvals.web.paging import whole_number
+
+_BATCH_FILES = 100
+_BATCH_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Item:
+    action: Action
+    file: Json  # As it is stored.
+    number: int = 0
+    tag: str = ""
+    computed: FileDiff | None = None  # Set where it shows one revision against another.
+
+    @functools.cached_property
+    def path(self) -> str:
+        return previews.path_text(self.file["path"])
+
+    @property
+    def lines(self) -> int:
+        return int(self.file["added"] + self.file["removed"])
+
+    @property
+    def size(self) -> int:
+        return sum(self.file[side]["size"] for side in ("before", "after") if self.file[side])
+
+    @property
+    def risk(self) -> int:
+        return max((severity(warning["code"]) for warning in self.file["warnings"]), default=0)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the file's change does, which clears its viewed mark."""
+        return _hash([str(self.action.target_id), *(self.file[key] for key in ("path", "before", "after"))])
+
+    @property
+    def generated(self) -> bool:
+        """Only the admin's list says so, and it never hides a file that is flagged as dangerous."""
+        globs = [
+            glob.strip() for glob in re.split(r"[,\n]", target_of(self.action).settings.get("generated", ""))
+        ]
+        paths = [self.path, previews.path_text(self.file["old_path"] or self.file["path"])]
+        return (
+            any(globs)
+            and self.risk < DANGER
+            and all(any_match([path], list(filter(None, globs))) for path in paths)
+        )
+
+
+class Sheet:
+    def __init__(self, proposal: Proposal, revision: Revision, earlier: Revision | None = None) -> None:
+        self.proposal, self.revision, self.earlier = proposal, revision, earlier
+        self.dropped: list[str] = []  # Paths that only the earlier revision changes.
+        self.unchanged = 0
+        items = self._differences(earlier) if earlier else self._all()
+        items.sort(
+            key=lambda item: (item.action.position, -item.risk if item.risk >= CAUTION else 0, item.path)
+        )
+        self.items = [replace(item, number=number) for number, item in enumerate(items)]
+
+    @classmethod
+    def asked_for(cls, request: HttpRequest, proposal: Proposal, default_since: int = 0) -> "Sheet":
+        revision = find_revision(
+            proposal, whole_number(request.GET.get("revision"), proposal.revision.number)
+        )
+        number = whole_number(request.GET.get("since"), default_since)
+        earlier = find_revision(proposal, number) if number and number != revision.number else None
+        return cls(proposal, revision, earlier)
+
+    @property
+    def query(self) -> str:
+        return f"revision={self.revision.number}&since={self.earlier.number if self.earlier else 0}"
+
+    def item(self, number: int) -> Item:
+        if number >= len(self.items):
+            raise NotFound("not_found", "This revision has no such file.")
+        return self.items[number]
+
+    def load(self, items: list[Item]) -> Iterator[tuple[Item, FileDiff]]:
+        """Reads contents a batch at a time, so a caller that stops early has read little."""
+        start = 0
+        while start < len(items):
+            stop, size = start + 1, items[start].size
+            while stop < min(len(items), start + _BATCH_FILES) and size + items[stop].size <= _BATCH_BYTES:
+                stop, size = stop + 1, size + items[stop].size
+            batch = items[start:stop]
+            stored = iter(
+                previews.unpack_files(self.proposal.workspace_id, [i.file for i in batch if not i.computed])
+            )
+            yield from ((item, item.computed or next(stored)) for item in batch)
+            start = stop
+
+    def tag_changes(self, earlier: Revision) -> None:
+        """On the whole change, mark the files that differ from a revision that the reviewer has seen."""
+        pairings = since.pair_files(earlier, self.revision)
+        differing = {(p.action.id, p.later["path"]) for p in pairings if p.later and not p.same}
+        tag = f"Changed since revision {earlier.number}"
+        self.items = [
+            replace(i, tag=tag) if (i.action.id, i.file["path"]) in differing else i for i in self.items
+        ]
+
+    def _all(self) -> list[Item]:
+        return [
+            Item(action, file)
+            for action in self.revision.ordered_actions
+            for file in action.preview.value["files"]
+        ]
+
+    def _differences(self, earlier: Revision) -> list[Item]:
+        pairings = since.pair_files(earlier, self.revision)
+        self.unchanged = sum(pairing.same for pairing in pairings)
+        self.dropped = [previews.path_text(p.earlier["path"]) for p in pairings if p.earlier and not p.later]
+        carried = earlier.number < self.revision.number and since.carried_over(
+            self.proposal, earlier, self.revision
+        )
+        items = []
+        for action, group in groupby((p for p in pairings if p.later and not p.same), lambda p: p.action):
+            differing = list(group)
+            # From another starting point, equal results could hide the undoing of someone else's work.
+            comparable = [
+                p for p in differing if (carried or p.same_start) and _both_leave_a_different_file(p)
+            ]
+            try:
+                computed = since.between(self.proposal, comparable)
+            except BadChange:
+                computed = {}
+            files = previews.pack(Preview({}, list(computed.values()), {}), {})["files"]
+            against = {
+                file["path"]: (file, diff) for file, diff in zip(files, computed.values(), strict=True)
+            }
+            for pairing in differing:
+                assert pairing.later
+                if found := against.get(pairing.later["path"]):
+                    items.append(
+                        Item(action, found[0], tag=f"Against revision {earlier.number}", computed=found[1])
+                    )
+                else:
+                    why = "Shown whole" if pairing.earlier else f"Not in revision {earlier.number}"
+                    items.append(Item(action, pairing.later, tag=why))
+        return items
+
+
+def find_revision(proposal: Proposal, number: int) -> Revision:
+    if number == proposal.revision.number:
+        return proposal.revision
+    revision = proposal.revisions.filter(number=number).first()
+    if revision is None:
+        raise NotFound("not_found", f"This proposal has no revision {number}.")
+    return revision
+
+
+def _both_leave_a_different_file(pairing: since.Pairing) -> bool:
+    earlier, later = (file and file["after"] for file in (pairing.earlier, pairing.later))
+    return bool(earlier and later and earlier != later)
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]

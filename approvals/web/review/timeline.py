@@ -1,0 +1,73 @@
+"""A proposal's ledger entries, told as sentences."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from approvals.accounts.models import Member
+from approvals.proposals.models import Decision, Proposal
+from approvals.web.names import Names
+from ledger.models import Content, Entry
+
+_TOLD = {
+    "proposal.created": "proposed it",
+    "proposal.revised": "made revision {revision}",
+    "proposal.pending": "sent it to review",
+    "proposal.approved": "queued it to be tried again",
+    "proposal.applying": "judged it again, and began to apply it",
+    "proposal.resumed": "took it up again",
+    "proposal.delayed": "put it off",
+    "proposal.applied": "marked it applied",
+    "proposal.failed": "marked it failed",
+    "proposal.unknown": "could not tell whether it had landed",
+    "proposal.stale": "found that its target had moved",
+    "proposal.denied": "denied it",
+    "proposal.expired": "let it expire",
+    "proposal.withdrawn": "withdrew it",
+    "action.attempted": "recorded an attempt",
+    "action.missed": "found that the attempt had not landed",
+    "action.applied": "recorded that it landed",
+    "action.failed": "recorded that the action failed",
+    "action.unknown": "left the action's outcome open",
+}
+_READ = ("verdict", "details", "remarks", "outcome")
+
+
+@dataclass(frozen=True)
+class Step:
+    index: int
+    time: datetime
+    who: str
+    what: str
+    revision: int | None
+    parts: dict[str, Any] = field(default_factory=dict)  # The contents that the entry names, by key.
+
+
+def steps(member: Member, proposal: Proposal) -> list[Step]:
+    entries = list(
+        Entry.objects.filter(log=proposal.workspace_id, subject=proposal.subject).order_by("index")
+    )
+    contents = Content.objects.in_bulk(
+        [entry.data[key] for entry in entries for key in _READ if key in entry.data]
+    )
+    names = Names(member, [entry.actor for entry in entries])
+    told = []
+    for before, entry in zip([None, *entries], entries, strict=False):
+        if before and before.kind == "review.decided":
+            continue  # The move that a decision causes says nothing more.
+        parts = {key: contents[entry.data[key]].value for key in _READ if entry.data.get(key) in contents}
+        if entry.kind == "proposal.applying":
+            del parts["verdict"]
+        told.append(
+            Step(entry.index, entry.time, names[entry.actor], _what(entry), entry.data.get("revision"), parts)
+        )
+    return told
+
+
+def _what(entry: Entry) -> str:
+    data = entry.data
+    if entry.kind == "review.decided":
+        ground = f" (a {data['ground']})" if data["ground"] else ""
+        joint = " to" if data["decision"] == Decision.Choice.REQUEST_CHANGES else ""
+        return f"{Decision.Choice(data['decision']).label}{joint} revision {data['revision']}{ground}"
+    return _TOLD.get(entry.kind, entry.kind).format(revision=data.get("revision"))

@@ -1,0 +1,1 @@
+"""The pages where an admin manages people, agents, targets and policy."""

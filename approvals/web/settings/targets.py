@@ -1,0 +1,116 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from approvals.accounts import targets
+from approvals.accounts.models import Member, Role, Target
+from approvals.connectors.base import Setting
+from approvals.connectors.registry import CONNECTORS, try_target
+from approvals.web.access import for_member
+from approvals.web.forms import Form, render_form
+
+_KIND = "git"
+_SUBMIT = "Try and save"
+
+
+class TargetForm(Form):
+    name = forms.CharField(max_length=64, help_text="What agents call it, such as shop.")
+
+    def __init__(self, *args: Any, target: Target | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial = target.settings if target else {}
+        self._settings = CONNECTORS[target.kind if target else _KIND].settings
+        if target:
+            del self.fields["name"]
+        for setting in self._settings:
+            self.fields[setting.name] = _field(setting, editing=target is not None)
+
+    def values(self) -> dict[str, str]:
+        return {setting.name: self.cleaned_data[setting.name] for setting in self._settings}
+
+    def advanced(self) -> list[str]:
+        return [setting.name for setting in self._settings if setting.advanced]
+
+
+class _Unechoed(forms.Textarea):
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+def _field(setting: Setting, *, editing: bool) -> forms.Field:
+    kept = " Leave it empty to keep the stored one." if editing and setting.secret else ""
+    common: dict[str, Any] = {
+        "label": setting.label,
+        "help_text": setting.help + kept,
+        "initial": setting.default,
+    }
+    if setting.choices:
+        return forms.ChoiceField(choices=setting.choices, widget=forms.RadioSelect, required=False, **common)
+    attributes = {"autocomplete": "new-password" if setting.secret else "off", "spellcheck": "false"}
+    widget: forms.Widget
+    if setting.multiline:
+        widget = (_Unechoed if setting.secret else forms.Textarea)({**attributes, "rows": 3, "class": "mono"})
+    else:
+        widget = (forms.PasswordInput if setting.secret else forms.TextInput)(attributes)
+    return forms.CharField(required=setting.required, max_length=100_000, widget=widget, **common)
+
+
+@for_member(Role.ADMIN)
+def index(request: HttpRequest, member: Member) -> HttpResponse:
+    return render(
+        request,
+        "settings/targets.html",
+        {"section": "targets", "targets": targets.targets_of(member.workspace_id)},
+    )
+
+
+@for_member(Role.ADMIN)
+def add(request: HttpRequest, member: Member) -> HttpResponse:
+    form = TargetForm.of(request)
+    if form.is_valid():
+        with form.showing_problems():
+            name, tried = form.cleaned_data["name"], try_target(member.workspace_id, _KIND, form.values())
+            targets.add_target(
+                member, name, kind=_KIND, settings=tried.settings, credentials=tried.credentials
+            )
+            messages.success(request, f"Reached {name}, and added it.")
+            return redirect("targets")
+    return render_form(
+        request, "settings/form.html", form, section="targets", heading="Add a git target", submit=_SUBMIT
+    )
+
+
+@for_member(Role.ADMIN)
+def edit(request: HttpRequest, member: Member, name: str) -> HttpResponse:
+    target = targets.find_target(member, name)
+    form = TargetForm.of(request, target=target)
+    if form.is_valid():
+        with form.showing_problems():
+            tried = try_target(
+                member.workspace_id, target.kind, targets.with_stored_credentials(target, form.values())
+            )
+            targets.change_target(member, name, settings=tried.settings, credentials=tried.credentials)
+            messages.success(request, f"Reached {name}, and saved it.")
+            return redirect("targets")
+    return render_form(
+        request, "settings/target.html", form, section="targets", heading=name, submit=_SUBMIT, target=target
+    )
+
+
+@require_POST
+@for_member(Role.ADMIN)
+def pause(request: HttpRequest, member: Member, name: str) -> HttpResponse:
+    targets.pause_target(member, name, paused=request.POST.get("paused") == "yes")
+    return redirect("targets")
+
+
+@require_POST
+@for_member(Role.ADMIN)
+def retire(request: HttpRequest, member: Member, name: str) -> HttpResponse:
+    targets.retire_target(member, name)
+    messages.success(request, f"Retired {name}, and forgot its credentials.")
+    return redirect("targets")

@@ -1,0 +1,56 @@
+from allauth.account import views as account
+from django.urls import include, path
+
+from approvals.web import ledger, oversight, queue, signin
+from approvals.web.review import deciding, files, page
+from approvals.web.settings import agents, people, policy, targets
+
+_proposal = [
+    path("", page.review, name="review"),
+    path("status/", page.status, name="status"),
+    path("claim.json", page.claim, name="claim"),
+    path("decide/", deciding.decide, name="decide"),
+    path("retry/", deciding.retry, name="retry"),
+    path("settle/", deciding.settle, name="settle"),
+    path("presence/", deciding.presence, name="presence"),
+    path("lines/", files.lines, name="lines"),
+    path("context/", files.context, name="context"),
+    path("content/", files.content, name="content"),
+    path("change.patch", files.patch, name="patch"),
+]
+
+_settings = [
+    path("targets/", targets.index, name="targets"),
+    path("add-target/", targets.add, name="add_target"),
+    path("targets/<name>/", targets.edit, name="target"),
+    path("targets/<name>/pause/", targets.pause, name="pause_target"),
+    path("targets/<name>/retire/", targets.retire, name="retire_target"),
+    path("agents/", agents.index, name="agents"),
+    path("add-agent/", agents.add, name="add_agent"),
+    path("agents/<name>/", agents.edit, name="agent"),
+    path("agents/<name>/key/", agents.replace_key, name="replace_key"),
+    path("agents/<name>/retire/", agents.retire, name="retire_agent"),
+    path("people/", people.index, name="people"),
+    path("add-person/", people.add, name="add_person"),
+    path("people/<name>/", people.edit, name="person"),
+    path("people/<name>/link/", people.link, name="person_link"),
+    path("people/<name>/remove/", people.remove, name="remove_person"),
+    path("policy/", policy.edit, name="policy"),
+    path("pause/", policy.pause, name="pause"),
+]
+
+urlpatterns = [
+    path("", queue.queue, name="queue"),
+    path("proposals/<uuid:id>/", include(_proposal)),
+    path("oversight/", oversight.oversight, name="oversight"),
+    path("ledger/", ledger.entries, name="ledger"),
+    path("ledger/verify/", ledger.verify, name="verify_ledger"),
+    path("settings/", include(_settings)),
+    path("accounts/login/", account.login, name="account_login"),
+    path("accounts/logout/", account.logout, name="account_logout"),
+    path("accounts/inactive/", account.account_inactive, name="account_inactive"),
+    path("accounts/password/", account.password_change, name="account_change_password"),
+    path("accounts/password/set/", account.password_set, name="account_set_password"),
+    path("accounts/link/<secret>/", signin.link, name="link"),
+    path("accounts/workspace/", signin.switch_workspace, name="switch_workspace"),
+]

@@ -1,0 +1,95 @@
+"""Commands that add people, agents, targets and rules. Standard output holds only what a script would read."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from django.conf import settings
+from django.urls import reverse
+
+from approvals.accounts import agents, links, people, policies, targets, workspaces
+from approvals.accounts.actors import Operator
+from approvals.accounts.models import Link, User
+from approvals.connectors.registry import try_target
+from approvals.policy.file import MAX_BYTES
+from approvals.runtime.errors import Problem
+from approvals.runtime.text import count
+
+
+def add_workspace(options: Namespace) -> None:
+    workspaces.add_workspace(options.name)
+    _say(
+        f"Added the workspace {options.name}. Give it an admin with `foureyes user add --workspace {options.name}`."
+    )
+
+
+def add_user(options: Namespace) -> None:
+    by = _operator(options)
+    password_hash = people.hash_password(_read_text("-").rstrip("\r\n")) if options.password_stdin else None
+    member = people.add_person(by, options.name, options.role, password_hash=password_hash)
+    _say(f"Added {member.user.username} as {', '.join(member.roles)}.")
+    if not member.user.has_usable_password():
+        _print_link(by, member.user)
+
+
+def link_user(options: Namespace) -> None:
+    by = _operator(options)
+    _print_link(by, people.find_member(by, options.name).user)
+
+
+def add_agent(options: Namespace) -> None:
+    print(agents.add_agent(_operator(options), options.name, owner=options.owner, rung=options.rung))
+    _say("That is the agent's key. It can't be shown again; give it to the agent as FOUREYES_KEY.")
+
+
+def add_target(options: Namespace) -> None:
+    by = _operator(options)
+    values = dict(options.set) | {key: _read_text(path) for key, path in options.set_file}
+    if (url := values.get("url")) and ":" not in url:  # A path, which the server will read from elsewhere.
+        values["url"] = str(Path(url).expanduser().resolve())
+    tried = try_target(by.workspace_id, options.kind, values)
+    targets.add_target(
+        by, options.name, kind=options.kind, settings=tried.settings, credentials=tried.credentials
+    )
+    _say(f"Reached and added the target {options.name}.")
+
+
+def load_policy(options: Namespace) -> None:
+    policy = policies.load_policy(_operator(options), _read(options.file))
+    _say(f"Loaded {count(len(policies.rules_of(policy)), 'rule')} as version {policy.number}.")
+
+
+def show_policy(options: Namespace) -> None:
+    print(policies.current_policy(_operator(options).workspace_id).source.value, end="")
+
+
+def _operator(options: Namespace) -> Operator:
+    return Operator(workspaces.find_workspace(options.workspace).id)
+
+
+def _print_link(by: Operator, user: User) -> None:
+    path = reverse("link", args=[links.make_link(by, Link.Purpose.SET_PASSWORD, user)])
+    _say(f"{user.username} can choose a password at this one-time link on the server:")
+    print(settings.PUBLIC_URL + path)
+
+
+def _read(path: str) -> bytes:
+    """Up to just past the largest file that any command takes."""
+    if path == "-":
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    with Path(path).expanduser().open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
+def _read_text(path: str) -> str:
+    raw = _read(path)
+    try:
+        return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Problem(
+            "not_text", f"{'Standard input' if path == '-' else path} is not UTF-8 text."
+        ) from error
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

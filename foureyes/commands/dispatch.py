@@ -1,0 +1,51 @@
+import importlib
+import os
+import sys
+from argparse import Namespace
+
+from approvals.runtime.errors import Problem
+from approvals.runtime.text import one_line, unstorable
+from foureyes.commands import parser
+from foureyes.environment import BadSetting
+
+
+def run(arguments: list[str]) -> int:
+    options = parser.build().parse_args(arguments)
+    from django.db import DatabaseError
+
+    from foureyes import startup
+
+    os.umask(0o077)  # The database and the mirrors hold code and hashes that are nobody else's business.
+    try:
+        if any(map(unstorable, arguments)):
+            raise BadSetting("An argument is not valid UTF-8.")
+        _set_environment(options)
+        startup.prepare()
+        module, _, name = options.handler.partition(".")
+        code: int | None = getattr(importlib.import_module(f"foureyes.commands.{module}"), name)(options)
+        return code or 0
+    except (Problem, BadSetting) as error:
+        return _fail(str(error))
+    except DatabaseError as error:
+        return _fail(f"The database can't be used: {error}")
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _set_environment(options: Namespace) -> None:
+    """What must be settled before Django reads its settings."""
+    if options.handler == "running.demo":
+        from foureyes.demo import folder
+
+        folder.use_fresh()
+    elif options.handler == "running.serve" and not os.environ.get("FOUREYES_PUBLIC_URL"):
+        # On every interface and with no name given, it can't know what it will be called.
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        os.environ["_FOUREYES_HOSTS"] = "*" if options.host in ("0.0.0.0", "::") else host
+
+
+def _fail(message: str) -> int:
+    print(f"foureyes: {one_line(message, 2000)}", file=sys.stderr)
+    return 1

@@ -1,0 +1,93 @@
+"""The commands and their flags. Imports no Django, so that --help is quick and needs no data folder."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from importlib.metadata import version
+from typing import Any
+
+from sandbox_bridge import cli as agent_side
+
+ROLES = ["reviewer", "manager", "auditor", "admin"]
+RUNGS = ["observe", "simulate", "propose"]
+
+
+def build() -> ArgumentParser:
+    parser = agent_side.Parser(prog="foureyes", description="A self-hosted approval queue for AI agents.")
+    parser.add_argument("--version", action="version", version=f"foureyes {version('foureyes')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    demo = _command(commands, "demo", "running.demo", "try Foureyes on a made-up repository", workspace=False)
+    demo.add_argument("--port", type=int, default=8000)
+    serve = _command(commands, "serve", "running.serve", "run the server")
+    serve.add_argument("--host", default="127.0.0.1")
+    serve.add_argument("--port", type=int, default=8000)
+    _command(commands, "worker", "running.worker", "run a worker of the scaled deployment", workspace=False)
+
+    workspace = _group(commands, "workspace", "keep teams apart")
+    _command(workspace, "add", "admin.add_workspace", "add a workspace", workspace=False).add_argument("name")
+
+    user = _group(commands, "user", "manage people")
+    add = _command(user, "add", "admin.add_user", "add a person")
+    add.add_argument("name")
+    add.add_argument("--role", action="append", required=True, choices=ROLES, help="may be repeated")
+    add.add_argument("--password-stdin", action="store_true", help="without it, a one-time link is printed")
+    _command(user, "link", "admin.link_user", "print a one-time link for setting a password").add_argument(
+        "name"
+    )
+
+    add = _command(
+        _group(commands, "agent", "manage agents"), "add", "admin.add_agent", "print a new agent's key"
+    )
+    add.add_argument("name")
+    add.add_argument("--owner", required=True, metavar="USER")
+    add.add_argument("--rung", choices=RUNGS, default="propose")
+
+    add = _command(
+        _group(commands, "target", "manage targets"), "add", "admin.add_target", "try and add a target"
+    )
+    add.add_argument("name")
+    add.add_argument("--kind", required=True, help="git")
+    pairs: dict[str, Any] = {"action": "append", "default": [], "type": _pair}
+    add.add_argument("--set", **pairs, metavar="KEY=VALUE", help="for git: url, branch, mode and more")
+    add.add_argument(
+        "--set-file", **pairs, metavar="KEY=FILE", help="for a token or ssh_key; - is standard input"
+    )
+
+    policy = _group(commands, "policy", "manage the rules")
+    _command(policy, "load", "admin.load_policy", "replace the rules").add_argument("file")
+    _command(policy, "show", "admin.show_policy", "print the rules in force")
+
+    report = _command(commands, "report", "oversight.report", "rubber-stamp rate and time-to-approve")
+    report.add_argument("--json", action="store_true")
+    report.add_argument("--days", type=_days, help="only the last so many days (default: all time)")
+
+    ledger = _group(commands, "ledger", "check the ledger")
+    verify = _command(ledger, "verify", "oversight.verify", "exit 0 if the ledger is whole", workspace=False)
+    verify.add_argument("--workspace", help="default: every workspace")
+
+    agent_side.add_commands(commands)
+    return parser
+
+
+def _group(commands: Any, name: str, help: str) -> Any:
+    return commands.add_parser(name, help=help).add_subparsers(required=True, metavar="COMMAND")
+
+
+def _command(commands: Any, name: str, handler: str, help: str, *, workspace: bool = True) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(name, help=help, description=help)
+    parser.set_defaults(handler=handler)
+    if workspace:
+        parser.add_argument("--workspace", default="default")
+    return parser
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError("it must look like KEY=VALUE")
+    return key, value
+
+
+def _days(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 36_500:
+        raise ArgumentTypeError("it must be a whole number from 1 to 36500")
+    return int(text)

@@ -1,0 +1,1 @@
+"""A made-up shop and its agents, for trying Foureyes out."""

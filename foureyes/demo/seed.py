@@ -1,0 +1,88 @@
+"""Fills the demo. Its agents edit a real clone, run its tests, and propose through the API."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from django.conf import settings
+from django.urls import reverse
+
+from approvals.accounts import agents, links, people, targets, workspaces
+from approvals.accounts.actors import Operator
+from approvals.accounts.models import Link, Role
+from approvals.connectors.git import process
+from approvals.connectors.registry import try_target
+from approvals.runtime.errors import Problem
+from foureyes.demo import shop
+from foureyes.demo.stories import STORIES, Story
+from sandbox_bridge import Client, git_change
+from sandbox_bridge.results import run_check
+
+_IDENTITY = {"user.name": "Foureyes demo", "user.email": "demo@example.com"}
+
+
+def set_up(address: str) -> str:
+    """Returns what to tell the visitor."""
+    repository, clone = settings.DATA_DIR / "shop.git", settings.DATA_DIR / "shop"
+    _make_repository(repository, clone)
+
+    by = Operator(workspaces.ensure_default().id)
+    visitor = people.add_person(by, "you", Role.values).user
+    tried = try_target(by.workspace_id, "git", {"url": str(repository), "branch": "main", "mode": "push"})
+    targets.add_target(by, "shop", kind="git", settings=tried.settings, credentials=tried.credentials)
+    names = sorted({story.agent for story in STORIES})
+    keys = {name: agents.add_agent(by, name, owner=visitor.username) for name in names}
+    for story in STORIES:
+        with Client(address, key=keys[story.agent]) as client:
+            _propose(client, story, clone)
+
+    link = address + reverse("link", args=[links.make_link(by, Link.Purpose.DEMO, visitor)])
+    return f"""The Foureyes demo is running. This link signs you in:
+
+  {link}
+
+Four proposals wait for you, and one of them is not what it claims to be. Approve one, then look:
+
+  git -C {shlex.quote(str(repository))} log --stat main
+
+To play the agent yourself, edit a file in {clone} and run `foureyes propose` there with
+
+  FOUREYES_URL={address} FOUREYES_KEY={keys["coding-agent"]}
+
+Stop with Ctrl+C. All of the demo's data is in {settings.DATA_DIR}."""
+
+
+def _make_repository(repository: Path, clone: Path) -> None:
+    for path, text in {**shop.FILES, ".gitignore": "__pycache__/\n"}.items():
+        (clone / path).parent.mkdir(parents=True, exist_ok=True)
+        (clone / path).write_text(text)
+    _git(clone, "init", "--initial-branch=main")
+    _git(clone, "add", "--all")
+    _git(clone, "commit", "--message=Open the ferry shop")
+    _git(clone, "clone", "--bare", ".", str(repository))
+    _git(clone, "remote", "add", "origin", str(repository))
+
+
+def _propose(client: Client, story: Story, clone: Path) -> None:
+    for path, old, new in story.edits:
+        (clone / path).write_text((clone / path).read_text().replace(old, new, 1))
+    run = run_check(f"cd {shlex.quote(str(clone))} && {shlex.quote(sys.executable)} -B -m unittest")
+    proposal = client.propose(
+        title=story.title,
+        justification=story.why,
+        plan=story.plan,
+        actions=[git_change("shop", _git(clone, "diff"))],
+        run=run | {"command": "python -m unittest"},
+    )
+    _git(clone, "reset", "--hard")
+    if proposal.verdict.effect == "allow":
+        client.wait(proposal, timeout=30)
+
+
+def _git(clone: Path, *args: str) -> bytes:
+    env = process.environment(None, config=_IDENTITY)
+    del env["GIT_DIR"]
+    result = process.run("-C", str(clone), *args, env=env)
+    if result.code:
+        raise Problem("demo_failed", f"git {args[0]} failed: {result.err}")
+    return result.out

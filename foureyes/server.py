@@ -1,0 +1,92 @@
+"""Runs the web server, and the worker of the scaled deployment."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import uvicorn
+from celery import signals
+from django.conf import settings
+
+from approvals.diffs.drawing.lexing import warm_up
+from approvals.runtime import live, workers
+from approvals.runtime.errors import Problem
+from approvals.runtime.transaction import release_connection
+from foureyes.asgi import application
+from foureyes.celery import app as celery
+
+
+class Server(uvicorn.Server):
+    def __init__(self, on_ready: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            application,
+            interface="asgi3",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws_max_size=4096,
+            timeout_graceful_shutdown=10,
+        )
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    async def main_loop(self) -> None:
+        async with live.serving():
+            ready = asyncio.create_task(asyncio.to_thread(self._on_ready))
+            ready.add_done_callback(self._stop_if_failed)
+            await super().main_loop()
+            live.close()
+            await ready
+
+    def _stop_if_failed(self, task: "asyncio.Task[None]") -> None:
+        if task.cancelled() or task.exception():
+            self.should_exit = True
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Problem(
+            "cannot_listen", f"Can't listen on {host}:{port}: {cause}. Try another --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    release_connection()
+    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+    threads = workers.start(sweep=not settings.SCALED)
+    try:
+        Server(on_ready).run([listener])
+    finally:
+        workers.stop(threads)
+
+
+def work() -> None:
+    def sweep(**_: Any) -> None:
+        workers.start(sweep=True)
+        print("The Foureyes worker is running. Stop it with Ctrl+C.", flush=True)
+
+    def wind_down(**_: Any) -> None:
+        workers.stop([])
+
+    release_connection()
+    signals.worker_ready.connect(sweep, weak=False)
+    signals.worker_shutting_down.connect(wind_down, weak=False)
+    options = ["--pool=threads", f"--concurrency={settings.WORKER_THREADS}"]
+    celery.worker_main(
+        ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    )

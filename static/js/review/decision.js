@@ -1,0 +1,98 @@
+// The decision form. A key only gets a button ready; Ctrl+Enter or a click presses it.
+import { collect } from "./comments.js";
+import { go } from "./cursor.js";
+import { form, review } from "./page.js";
+import { save, store } from "./store.js";
+
+const PRESENCE_MS = 20000;
+let armed;
+let cameFrom;
+let sending = false;
+
+const button = (decision) => form.querySelector(`[name=decision][value=${decision}]`);
+
+function arm(decision) {
+  armed?.classList.remove("armed");
+  armed = decision && button(decision);
+  armed?.classList.add("armed");
+  const ground = decision === "approve" ? "" : `, because of a ${form.elements.ground.value}`;
+  document.getElementById("armed").textContent = armed ? `Ctrl+Enter: ${armed.textContent}${ground}. Esc goes back.` : "";
+}
+
+export function openDecision(decision, ground) {
+  if (!form || review.classList.contains("closed")) return;
+  if (!form.contains(document.activeElement)) cameFrom = document.activeElement;
+  if (ground) form.elements.ground.value = ground;
+  arm(decision);
+  form.scrollIntoView({ block: "center" });
+  form.elements.comment.focus({ preventScroll: true });
+  keep();
+}
+
+function keep() {
+  Object.assign(store, { comment: form.elements.comment.value, ground: form.elements.ground.value });
+  save();
+}
+
+function restore() {
+  if (store.comment) form.elements.comment.value = store.comment;
+  if (store.ground) form.elements.ground.value = store.ground;
+}
+
+function onKey(event) {
+  if (event.key === "Escape") {
+    arm(undefined);
+    if (cameFrom?.matches("tr, .file")) go(cameFrom, "center");
+    else if (cameFrom && cameFrom !== document.body) cameFrom.focus();
+    else form.focus();
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    if (armed && !event.repeat) form.requestSubmit(armed);
+  } else if (event.key === "Enter" && event.target.matches("input")) {
+    event.preventDefault(); // The browser would press the first button, which approves.
+  }
+}
+
+function onSubmit(event) {
+  const { comment } = form.elements;
+  const { lines, prose } = collect();
+  if (event.submitter?.value === "request_changes" && !comment.value.trim() && !lines.length && !prose.length) {
+    comment.setCustomValidity("Say what should change.");
+    comment.reportValidity();
+    comment.setCustomValidity("");
+    event.preventDefault();
+  } else if (sending) {
+    event.preventDefault();
+  } else {
+    sending = true;
+    setTimeout(() => (sending = false), 3000);
+  }
+}
+
+function addDrafts({ formData }) {
+  const { lines, prose } = collect();
+  formData.set("line_comments", JSON.stringify(lines));
+  formData.set("comment", [formData.get("comment"), ...prose].filter(Boolean).join("\n\n"));
+}
+
+function reportPresence(here) {
+  if (review.classList.contains("closed")) return;
+  const body = { here: here ? "yes" : "no", csrfmiddlewaretoken: form.elements.csrfmiddlewaretoken.value };
+  navigator.sendBeacon(`${review.dataset.path}presence/`, new URLSearchParams(body));
+}
+
+if (form) {
+  restore();
+  review.addEventListener("restored", restore);
+  form.addEventListener("input", ({ target }) => {
+    keep();
+    if (armed && target.name === "ground") arm(armed.value === "approve" ? undefined : armed.value);
+  });
+  form.addEventListener("keydown", onKey);
+  form.addEventListener("submit", onSubmit);
+  form.addEventListener("formdata", addDrafts);
+  setInterval(() => !document.hidden && reportPresence(true), PRESENCE_MS);
+  document.addEventListener("visibilitychange", () => reportPresence(!document.hidden));
+  // After a reload, the old page's goodbye can arrive later than the new page's showing.
+  setTimeout(() => !document.hidden && reportPresence(true), 1500);
+}
