@@ -1,0 +1,1 @@
+"""Benchmarks and the replay tool. They drive a real installation from outside."""

@@ -99,6 +99,7 @@ def summary(draft: Draft) -> Json:
     return {
         "types": sorted({action.type for action in draft.actions}),
         "targets": sorted({action.target.name for action in draft.actions}),
+        "exit_code": (draft.claim["run"] or {}).get("exit_code"),
         "files": len(files),
         "kinds": {kind: sum(f["kind"] == kind for f in files) for kind in sorted({f["kind"] for f in files})},
         **{total: sum(file[total] for file in files) for total in ("added", "removed", "words")},

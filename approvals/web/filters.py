@@ -1,6 +1,7 @@
 """Template filters. An agent's text goes through `visible` or `visible_lines`."""
 
 from datetime import datetime
+from typing import Any
 
 from django import template
 from django.utils import timezone
@@ -49,6 +50,16 @@ def thousands(number: int) -> str:
 @register.filter
 def milliseconds(number: int) -> str:
     return text.duration(number / 1000)
+
+
+@register.filter
+def rule_names(verdict: dict[str, Any]) -> str:
+    return ", ".join(
+        dict.fromkeys(
+            reason["rule"].strip("()") if reason["rule"][0] == "(" else reason["rule"]
+            for reason in verdict["reasons"]
+        )
+    )
 
 
 @register.filter

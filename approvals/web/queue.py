@@ -22,6 +22,7 @@ _VIEWS = {
 }
 
 
+_LATELY = 5
 _ORDERS = {
     "oldest": "Oldest first",
     "newest": "Newest first",
@@ -57,6 +58,7 @@ def queue(request: HttpRequest, member: Member) -> HttpResponse:
         "filtered": filters != listing.Filters(order=filters.order),
         "page": page,
         "rows": [(proposal, looking.get(proposal.id)) for proposal in page.rows],
+        "lately": listing.listing(member, "history", filters)[:_LATELY] if view == "waiting" else None,
         "nothing": _VIEWS[view][1],
         "agents": agents_of(member.workspace_id).values_list("name", flat=True),
         "targets": targets_of(member.workspace_id).values_list("name", flat=True),

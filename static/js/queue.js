@@ -4,7 +4,7 @@ import { announce } from "./page.js";
 
 const queue = document.getElementById("queue");
 const held = document.getElementById("held");
-const idsIn = (parent) => [...parent.querySelectorAll("[data-id]")].map((row) => row.dataset.id);
+const idsIn = (parent) => [...parent.querySelectorAll("[data-id]")].map((row) => `${row.parentNode.id}:${row.dataset.id}`);
 
 // A pointer that has been left alone, or a finger that has lifted, is not about to click.
 const AIMING_MS = 4000;
@@ -26,7 +26,7 @@ queue.addEventListener("htmx:beforeSwap", (event) => {
   if (!event.detail.shouldSwap) return;
   const shown = idsIn(queue);
   const incoming = idsIn(new DOMParser().parseFromString(event.detail.serverResponse, "text/html"));
-  const fresh = incoming.filter((id) => !shown.includes(id)).length;
+  const fresh = incoming.filter((id) => id.startsWith("rows:") && !shown.includes(id)).length;
   if (fresh) announce(`${fresh} new in the queue`);
   // Rows never move under the pointer. Keyboard focus needs no such care: htmx keeps it on its row.
   held.hidden = !(isAiming() && shown.some((id, at) => incoming[at] !== id));

@@ -57,6 +57,10 @@ bind([
   { key: "u", help: "Up to the queue", run: () => location.assign("/") },
 ]);
 
+// In one column the claim stands above the diff, and an agent must not be able to push that off the screen.
+const claim = document.getElementById("claim");
+if (matchMedia("(max-width: 1050px)").matches && claim.offsetHeight > innerHeight / 2) claim.open = false;
+
 const stateOf = () => document.querySelector("[data-state]").textContent;
 let state = stateOf();
 document.getElementById("status").addEventListener("htmx:afterSettle", ({ currentTarget: status }) => {
