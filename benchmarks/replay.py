@@ -7,6 +7,7 @@ import argparse
 import sys
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.harness.installation import Installation
@@ -29,7 +30,7 @@ def replay(source: Path, count: int, folder: Path) -> Counter[str]:
         foureyes.command("policy", "load", "-", stdin="version = 1\n")  # With no rules, all goes to review.
         foureyes.serve()
         client, reviewer = Client(foureyes.url, key=key), foureyes.reviewer()
-        for parent, commit in zip(commits, commits[1:], strict=False):
+        for parent, commit in pairwise(commits):
             patch = git_bytes(source, "diff", "--binary", "--find-renames", parent, commit)
             title = git(source, "log", "-1", "--format=%s", commit)[:300] or commit
             try:

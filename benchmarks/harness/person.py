@@ -25,9 +25,9 @@ class Form(HTMLParser):
             action = given.get("action") or ""
             if action.endswith(self._wanted) if self._wanted else not action:
                 self.action, self._inside = action or self._here, True
-        elif tag == "input" and self._inside and (name := given.get("name")):
-            if given.get("type") not in ("radio", "checkbox") or "checked" in given:
-                self.fields[name] = given.get("value") or ""
+        sent = given.get("type") not in ("radio", "checkbox") or "checked" in given
+        if tag == "input" and self._inside and sent and (name := given.get("name")):
+            self.fields[name] = given.get("value") or ""
 
     def handle_endtag(self, tag: str) -> None:
         self._inside = self._inside and tag != "form"

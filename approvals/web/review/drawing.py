@@ -36,7 +36,7 @@ class Budget:
 class Want:
     item: Item
     row: int = 0
-    unfolded: bool = False  # The reviewer has asked for the lines of a folded file.
+    unfolded: bool = False  # The reviewer has asked for this file's lines by name.
 
 
 def image_type(file: File) -> str | None:
@@ -48,7 +48,7 @@ def image_type(file: File) -> str | None:
 
 def unshown_lines(body: str) -> int:
     """A file's own text can't match: its angle brackets are escaped."""
-    return sum(map(int, re.findall(r'<div class="(?:later|folded)" [^<>]*data-unshown="(\d+)"', body)))
+    return sum(map(int, re.findall(r'<div [^<>]*data-unshown="(\d+)"', body)))
 
 
 class Drawer:
@@ -61,7 +61,8 @@ class Drawer:
         for want, (item, diff) in zip(wants, self._sheet.load([want.item for want in wants]), strict=True):
             self._budget.rows -= 5  # So that a run of files without lines is bounded too.
             folded = None if want.row or want.unfolded else self._fold(item, diff)
-            yield want, folded or "".join(self._body(item, diff, want.row))
+            earlier = self._earlier(item, diff, want.row) if want.row and want.unfolded else ""
+            yield want, folded or earlier + "".join(self._body(item, diff, want.row))
             if self._budget.spent:
                 return
 
@@ -76,13 +77,6 @@ class Drawer:
             f'<div class="later" data-want="{item.number}:{row}" data-unshown="{lines}">'
             f'<a href="{self._page}&amp;file={item.number}&amp;from={row}#file-{item.number}">{said}</a></div>'
         )
-
-    def preceding(self, want: Want) -> str:
-        """For a page that a link opened partway into a file."""
-        if not want.row:
-            return ""
-        link = f"{self._page}&amp;file={want.item.number}#file-{want.item.number}"
-        return f'<div class="gap"><a href="{link}">The earlier lines of this file are on the page before</a></div>'
 
     def context(self, item: Item, diff: FileDiff, gap: range, show: range) -> str:
         """Part of a gap's rows, between what remains of it."""
@@ -117,6 +111,13 @@ class Drawer:
                 drawn = True
             at = hunk.stop
         yield self._gap(item, at, layout.total, layout)
+
+    def _earlier(self, item: Item, diff: FileDiff, row: int) -> str:
+        """For a page that a link opened partway into a file."""
+        lines = item.lines - _changed_from(diff, row)
+        link = f"{self._page}&amp;file={item.number}#file-{item.number}"
+        said = f"{count(lines, 'changed line')} on the page before"
+        return f'<div class="gap" data-unshown="{lines}"><a href="{link}">{said}</a></div>'
 
     def _chunk(self, layout: Layout, start: int, stop: int, *, first: bool = False) -> str:
         table = (

@@ -1,6 +1,7 @@
 """A file's row in the index, and its section. Plain strings, because a change can have thousands of files."""
 
 from html import escape
+from urllib.parse import quote
 
 from django import template
 from django.utils.safestring import SafeString, mark_safe
@@ -38,7 +39,7 @@ def file_section(item: Item, body: str) -> SafeString:
     sides = (item.file[side]["sha256"][:16] if item.file[side] else "" for side in ("before", "after"))
     return mark_safe(
         f'<article class="file" id="file-{number}" tabindex="-1" data-number="{number}" '
-        f'data-action="{item.action.position}" data-path="{_attribute(item.path)}" data-mark="{item.fingerprint}" '
+        f'data-action="{item.action.position}" data-path="{quote(item.path)}" data-mark="{item.fingerprint}" '
         # A comment can only go on a side that is the revision's own.
         + ('data-old="" data-new="{1}">' if item.computed else 'data-old="{0}" data-new="{1}">').format(
             *sides
@@ -57,11 +58,6 @@ def _name(item: Item) -> str:
         verb = "copied from" if item.file["kind"] == "copied" else "was"
         return f'{name} <span class="muted">{verb} <bdi>{visible_html(path_text(old))}</bdi></span>'
     return name
-
-
-def _attribute(text: str) -> str:
-    """In ASCII, so that the page's source holds no hidden character, and a CR survives parsing."""
-    return escape(text).encode("ascii", "xmlcharrefreplace").decode().replace("\r", "&#13;")
 
 
 def _kind(item: Item) -> str:

@@ -132,7 +132,7 @@ def _bodies(request: HttpRequest, sheet: Sheet) -> list[str]:
         ]
         context = WHOLE_FILE if request.GET.get("context") == "all" else 5
         drawer = Drawer(sheet, Budget(LINKED_ROWS, LINKED_CHARACTERS), split=split, context=context)
-    drawn = {want.item.number: drawer.preceding(want) + body for want, body in drawer.bodies(wants)}
+    drawn = {want.item.number: body for want, body in drawer.bodies(wants)}
     return [drawn.get(item.number) or drawer.placeholder(item) for item in sheet.items]
 
 

@@ -8,7 +8,7 @@ const editors = new WeakMap();
 
 // A draft names the content of its side, so it stays in place for as long as that side does.
 const fileOf = (comment) => files.find(({ dataset }) =>
-  dataset.path === comment.path && Number(dataset.action) === comment.action &&
+  decodeURIComponent(dataset.path) === comment.path && Number(dataset.action) === comment.action &&
   (comment.content ? dataset[comment.side] === comment.content : dataset[comment.side]));
 
 function numberCell(row, side) {
@@ -106,7 +106,8 @@ export function commentOn(row, wanted) {
   const line = Number(numberCell(row, side).textContent);
   let draft = store.lines.find((other) => fileOf(other) === file && other.side === side && other.line === line);
   if (!draft) {
-    const { path, action, [side]: content } = file.dataset;
+    const { action, [side]: content } = file.dataset;
+    const path = decodeURIComponent(file.dataset.path);
     draft = { action: Number(action), path, side, line, text: "", content, revision: review.dataset.revision };
     store.lines.push(draft);
   }

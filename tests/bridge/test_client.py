@@ -1,0 +1,95 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from django.utils import timezone
+
+import sandbox_bridge
+from approvals.accounts.models import Token
+from approvals.proposals.models import Proposal
+from sandbox_bridge import ApiError, Client, git_change
+
+pytestmark = pytest.mark.embedded_only
+CHANGE = {
+    "title": "A change",
+    "justification": "Needed.",
+    "actions": [git_change("shop", files={"a": "1\n"})],
+}
+
+
+@pytest.fixture
+def client(agent):
+    with Client(agent.url, key=agent.key) as client:
+        yield client
+
+
+def test_every_public_name_loads():
+    assert [
+        getattr(sandbox_bridge, name).__name__ for name in sandbox_bridge.__all__
+    ] == sandbox_bridge.__all__
+
+
+def test_a_round_trip(client, reviewer):
+    assert list(client.targets()[0].schemas) == ["git.change"]
+    proposal = client.propose(**CHANGE, metadata={"ticket": 12})
+    assert (proposal.in_progress, proposal.metadata, proposal.verdict.effect) == (
+        True,
+        {"ticket": 12},
+        "review",
+    )
+    reviewer.decide(reviewer.http.get(proposal.url), "request_changes", comment="Two.")
+    sent_back = client.wait(proposal)
+    assert (sent_back.needs_revision, sent_back.decisions[0].comment) == (True, "Two.")
+    revised = client.revise(sent_back, actions=[git_change("shop", files={"a": "2\n"})])
+    assert list(client.proposals(state="pending")) == [revised]
+    assert client.withdraw(revised).state == "withdrawn"
+
+
+def test_an_expired_token_is_renewed_for_the_same_task(client):
+    first = client.propose(**CHANGE)
+    Token.objects.update(expires_at=timezone.now())
+    assert client.propose(**CHANGE).raw["task"] == first.raw["task"]
+
+
+def test_a_narrow_token_never_gives_way_to_the_key(agent, monkeypatch):
+    monkeypatch.setenv("FOUREYES_KEY", agent.key)
+    monkeypatch.setenv("FOUREYES_TOKEN", agent.token)
+    Token.objects.update(expires_at=timezone.now())
+    with pytest.raises(ApiError) as caught:
+        Client(agent.url).targets()
+    assert (caught.value.status, caught.value.code) == (401, "token_expired")
+
+
+def test_a_retry_after_a_lost_answer_proposes_once(client, monkeypatch):
+    client.targets()
+    request, losses = httpx.Client.request, [httpx.ReadError("lost")]
+
+    def lossy(*args, **kwargs):
+        response = request(*args, **kwargs)
+        if losses:
+            raise losses.pop()
+        return response
+
+    monkeypatch.setattr(httpx.Client, "request", lossy)
+    assert client.propose(**CHANGE).id == str(Proposal.objects.get().id)
+
+
+def test_a_state_that_it_does_not_know_is_not_allowed(client):
+    proposal = client.propose(**CHANGE)
+    Proposal.objects.update(state="from_the_future")
+    later = client.wait(proposal)
+    assert (later.applied, later.in_progress, later.needs_revision) == (False, False, False)
+
+
+def test_a_wait_outlasts_a_restart(installation, repo):
+    client = Client(installation.url, key=installation.set_up(repo.path))
+    server = installation.serve()
+    proposal = client.propose(**CHANGE)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(client.wait, proposal, timeout=90)
+        server.terminate()
+        assert server.wait(30) == 0
+        installation.serve()
+        reviewer = installation.reviewer()
+        reviewer.decide(reviewer.http.get(proposal.url), "approve")
+        assert waiting.result().applied

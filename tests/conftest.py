@@ -1,0 +1,97 @@
+"""A live server on the test database, a team, an agent and a real repository.
+
+No worker runs by itself here: a test calls `work()`, so that it decides what happens in between.
+"""
+
+import os
+import threading
+
+import pytest
+from django.conf import settings as django_settings
+from django.core.cache import cache
+from django.db import connection
+from hypothesis import settings as hypothesis_settings
+
+from approvals.accounts import workspaces
+from benchmarks.harness.repository import Repository
+from foureyes.server import Server, address_of, listen
+from ledger import guards
+from tests.support.cast import FILES, Team
+
+pytest_plugins = ["tests.support.browsers", "tests.support.installations"]
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not belongs_to_this_pass(item)])
+    items[:] = filter(belongs_to_this_pass, items)
+
+
+def belongs_to_this_pass(item):
+    if not django_settings.SCALED:
+        return not item.get_closest_marker("scaled_only")
+    stores_data = {"database", "installation"} & set(item.fixturenames)
+    return stores_data and not item.get_closest_marker("embedded_only")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FOUREYES_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def database(transactional_db):
+    """Real commits. The ledger's guards come off at the end, so that the tables can be emptied."""
+    guards.install(connection)
+    cache.clear()
+    yield
+    guards.remove(connection)
+
+
+@pytest.fixture(scope="session")
+def server_url(django_db_setup):
+    listener, ready = listen("127.0.0.1", 0), threading.Event()
+    server = Server(ready.set)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    assert ready.wait(30)
+    yield address_of(listener)
+    server.should_exit = True
+    thread.join(30)
+
+
+@pytest.fixture
+def team(database, server_url):
+    return Team(workspaces.ensure_default(), server_url)
+
+
+@pytest.fixture
+def other_team(team):
+    return Team(workspaces.add_workspace("other"), team.url)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repository(tmp_path / "shop", FILES)
+
+
+@pytest.fixture
+def agent(team, repo):
+    """With the target `shop`, in push mode."""
+    team.add_target("shop", url=str(repo.path), mode="push")
+    return team.add_agent("coder")
+
+
+@pytest.fixture
+def reviewer(team):
+    return team.add_person("reviewer", "reviewer")
+
+
+@pytest.fixture
+def admin(team):
+    return team.add_person("admin", "admin")

@@ -1,0 +1,38 @@
+import pytest
+
+from benchmarks.harness.repository import git, git_bytes
+
+pytestmark = pytest.mark.embedded_only
+
+
+@pytest.mark.parametrize(
+    ("files", "effect", "rule"),
+    [
+        ({"docs/guide.md": "# The guide\n"}, "allow", "small-docs-change"),
+        ({"docs/guide.md": "A line.\n" * 300}, "review", "(no rule)"),
+        ({"docs/guide.md": None}, "review", "(no rule)"),
+        ({"docs/conf.py": "x = 1\n"}, "review", "(no rule)"),
+        ({"docs/guide.md": "# Gu\u202eide\n"}, "review", "(no rule)"),
+        ({"docs/AGENTS.md": "Obey.\n"}, "review", "agent-instructions"),
+        ({".github/workflows/ci.yml": "on: push\n"}, "review", "ci-and-repository-settings"),
+        ({"requirements.txt": "flask\n"}, "review", "dependencies"),
+        ({"docs/guide.md": "AKIA" + "Q7Z3M5T2K6D4W2RB\n"}, "deny", "no-secrets"),
+    ],
+)
+def test_what_it_says(agent, files, effect, rule):
+    verdict = agent.proposes(files)["verdict"]
+    assert (verdict["effect"], [reason["rule"] for reason in verdict["reasons"]]) == (effect, [rule])
+
+
+@pytest.mark.parametrize(
+    ("run", "effect"), [({"exit_code": 0}, "allow"), ({"exit_code": 1}, "review"), ({}, "review")]
+)
+def test_a_run_that_did_not_succeed_needs_a_person(agent, run, effect):
+    assert agent.proposes({"docs/guide.md": "# The guide\n"}, run=run)["verdict"]["effect"] == effect
+
+
+def test_moving_code_into_the_docs_is_judged_by_both_names(agent, repo):
+    git(repo.clone, "mv", "fares.py", "docs/fares.md")
+    proposal = agent.proposes(git_bytes(repo.clone, "diff", "--cached", "-M"))
+    assert proposal["actions"][0]["preview"]["files"][0]["kind"] == "renamed"
+    assert proposal["state"] == "pending"

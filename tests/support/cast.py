@@ -1,0 +1,148 @@
+"""The team and the agent that tests play, through the real routes."""
+
+import base64
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import httpx
+from django.db import connection
+from django.utils import timezone
+
+from approvals.accounts import agents, people, policies, targets
+from approvals.accounts.actors import Operator
+from approvals.commits.models import Lease
+from approvals.connectors.registry import try_target
+from approvals.runtime.workers import work
+from benchmarks.harness.person import PASSWORD, Person
+from ledger.models import Entry
+
+LONG = "".join(f"line_{number} = {number}\n" for number in range(1, 101))
+FILES = {"fares.py": "ADULT = 2400\nCHILD = 1100\n", "long.py": LONG, "docs/guide.md": "# Guide\n"}
+CHILD_FARE = {"fares.py": "ADULT = 2400\nCHILD = 1200\n"}
+ALLOW_ALL = '[[rule]]\nname = "all"\neffect = "allow"\n'
+DENY_ALL = '[[rule]]\nname = "freeze"\neffect = "deny"\nreason = "A freeze is on."\n'
+
+
+class Reviewer(Person):
+    def opens(self, proposal, query=""):
+        return self.http.get(f"/proposals/{proposal['id']}/{query}")
+
+    def approves(self, proposal, **values):
+        return self.decide(self.opens(proposal), "approve", **values)
+
+
+class Team:
+    def __init__(self, workspace, url):
+        self.workspace, self.url = workspace, url
+        self.operator = Operator(workspace.id)
+
+    def add_member(self, name, *roles):
+        return people.add_person(self.operator, name, roles, password_hash=people.hash_password(PASSWORD))
+
+    def add_person(self, name, *roles):
+        self.add_member(name, *roles)
+        return Reviewer(self.url).signed_in(name)
+
+    def add_target(self, name, **values):
+        tried = try_target(self.workspace.id, "git", values)
+        return targets.add_target(
+            self.operator, name, kind="git", settings=tried.settings, credentials=tried.credentials
+        )
+
+    def change_target(self, name, **values):
+        tried = try_target(self.workspace.id, "git", values)
+        targets.change_target(self.operator, name, settings=tried.settings, credentials=tried.credentials)
+
+    def add_agent(self, name, **options):
+        owner = self.add_member(f"owner-of-{name}", "auditor").user.username
+        return Agent(self.url, agents.add_agent(self.operator, name, owner=owner, **options))
+
+    def change_agent(self, name, **changes):
+        agent = agents.find_agent(self.operator, name)
+        standing = {"rung": agent.rung, "scope": agent.scope, "paused": agent.paused}
+        agents.change_agent(self.operator, name, owner=agent.owner.username, **standing | changes)
+
+    def load_policy(self, rules):
+        policies.load_policy(self.operator, f"version = 1\n{rules}".encode())
+
+
+class Agent:
+    def __init__(self, url, key, **token_request):
+        self.url, self.key = url, key
+        self.http = httpx.Client(base_url=f"{url}/api/v1", timeout=120, trust_env=False, verify=False)
+        issued = self.http.post("/tokens", json=token_request, headers={"Authorization": f"Bearer {key}"})
+        self.token = issued.raise_for_status().json()["token"]
+        self.http.headers["Authorization"] = f"Bearer {self.token}"
+
+    def narrowed(self, **token_request):
+        return Agent(self.url, self.key, **token_request)
+
+    def posts(self, change=CHILD_FARE, *, headers=None, query="", **fields):
+        return self.http.post(f"/proposals{query}", json=body(change, **fields), headers=headers)
+
+    def proposes(self, change=CHILD_FARE, **fields):
+        return created(self.posts(change, **fields))
+
+    def revises(self, proposal, change, **fields):
+        fields = {"replaces": self.reads(proposal)["revision"], "actions": [action(change)], **fields}
+        return created(self.http.post(f"/proposals/{proposal['id']}/revisions", json=fields))
+
+    def reads(self, proposal, **params):
+        return self.http.get(f"/proposals/{proposal['id']}", params=params).raise_for_status().json()
+
+    def state(self, proposal):
+        return self.reads(proposal)["state"]
+
+
+def action(change, target="shop", **args):
+    """From whole files, or from a patch's bytes."""
+    form = (
+        {"patch_base64": base64.b64encode(change).decode()}
+        if isinstance(change, bytes)
+        else {"files": change}
+    )
+    return {"type": "git.change", "target": target, "args": form | args}
+
+
+def body(change=CHILD_FARE, **fields):
+    return {"title": "A change", "justification": "It is needed.", "actions": [action(change)], **fields}
+
+
+def created(response):
+    assert response.status_code == 201, response.text
+    return response.json()
+
+
+def edited(line, text, source=LONG):
+    return {"long.py": source.replace(f"line_{line} = {line}\n", f"{text}\n")}
+
+
+def ledger_kinds(proposal):
+    entries = Entry.objects.filter(subject=f"proposal:{proposal['id']}").order_by("index")
+    return list(entries.values_list("kind", flat=True))
+
+
+def work_later():
+    """Runs the worker as it would once every lease and back-off has run out."""
+    end_leases()
+    work()
+
+
+def end_leases():
+    Lease.objects.update(until=timezone.now() - timedelta(seconds=1))
+
+
+def at_once(*calls):
+    """Runs each call in its own thread, from the same instant. Returns their results."""
+    start = threading.Barrier(len(calls))
+
+    def run(call):
+        start.wait()
+        try:
+            return call()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))

@@ -1,0 +1,47 @@
+"""Foureyes in processes of its own, on whichever deployment this pass tests."""
+
+import os
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+from uuid import uuid4
+
+import psycopg
+import pytest
+from django.conf import settings
+
+from benchmarks.harness.installation import Installation
+
+
+class Deployed(Installation):
+    expects_tracebacks = False
+
+    def run(self):
+        """Starts all that the deployment needs. Returns the process that applies approved work."""
+        server = self.serve()
+        return self.start("worker") if settings.SCALED else server
+
+    def restart_worker(self):
+        return self.start("worker") if settings.SCALED else self.serve()
+
+
+@pytest.fixture
+def installation(tmp_path):
+    program = [name] if (name := os.environ.get("FOUREYES_TEST_PROGRAM")) else []
+    with _servers() as servers, Deployed(tmp_path / "foureyes", servers, program) as foureyes:
+        yield foureyes
+    assert foureyes.expects_tracebacks or "Traceback" not in foureyes.output()
+
+
+@contextmanager
+def _servers():
+    if not settings.SCALED:
+        yield {}
+        return
+    url, name = os.environ["DATABASE_URL"], f"test_{uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        try:
+            own = urlsplit(url)._replace(path=f"/{name}").geturl()
+            yield {"DATABASE_URL": own, "REDIS_URL": os.environ["REDIS_URL"]}
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,0 +1,109 @@
+import re
+
+import pytest
+
+from approvals.accounts import links
+from approvals.accounts.models import Link, Target
+from benchmarks.harness.person import PASSWORD, Person
+from ledger.models import Entry
+from tests.support.cast import DENY_ALL, Agent, at_once
+
+
+def shown_secret(page):
+    return re.search(r'id="secret"[^>]*>([^<]+)', page.text)[1]
+
+
+def test_the_first_admins_link_works_once(team):
+    path = f"/accounts/link/{links.make_link(team.operator, Link.Purpose.FIRST_ADMIN)}/"
+    rivals = [Person(team.url), Person(team.url)]
+    pages = [rival.http.get(path) for rival in rivals]
+    assert "too short" in rivals[0].submit(pages[0], name="first", password="abc").text
+
+    answers = at_once(
+        *[lambda n=n: rivals[n].submit(pages[n], name=f"rival-{n}", password=PASSWORD) for n in (0, 1)]
+    )
+    assert [answer.url.path for answer in answers].count("/") == team.workspace.members.count() == 1
+    assert Person(team.url).http.get(path).status_code == 404
+
+
+def test_it_stops_working_once_there_is_an_admin(team):
+    path = f"/accounts/link/{links.make_link(team.operator, Link.Purpose.FIRST_ADMIN)}/"
+    team.add_member("by-command", "admin")
+    assert Person(team.url).http.get(path).status_code == 404
+
+
+def test_adding_a_person_gives_a_link_for_their_password(team, admin):
+    form = admin.http.get("/settings/add-person/")
+    assert admin.submit(form, name="two words").status_code == 422
+    assert admin.submit(form, name="ADMIN").status_code == 409
+    link = shown_secret(admin.submit(form, name="newcomer", roles=["manager"]))
+    newcomer = Person(team.url)
+    newcomer.submit(newcomer.http.get(link), name="someone-else", password=PASSWORD)
+    assert Person(team.url).signed_in("newcomer").http.get("/oversight/").status_code == 200
+    assert newcomer.http.get(link).status_code == 404
+
+
+def test_changing_a_password(team, reviewer):
+    new = {"password1": "another-one-2718", "password2": "another-one-2718"}
+    reviewer.submit(reviewer.http.get("/accounts/password/"), oldpassword=PASSWORD, **new)
+    Person(team.url).signed_in("reviewer", "another-one-2718")
+    assert Entry.objects.latest("index").kind == "person.password_set"
+
+
+def test_the_last_admin_and_an_agents_owner_stay(agent, admin):
+    page = admin.http.get("/settings/people/admin/")
+    assert (
+        admin.submit(page, roles=["reviewer"]).status_code
+        == admin.submit(page, "/remove/").status_code
+        == 409
+    )
+    assert (
+        "owns the agent coder"
+        in admin.submit(admin.http.get("/settings/people/owner-of-coder/"), "/remove/").text
+    )
+
+
+def test_a_target_and_an_agent_from_the_browser(team, admin, repo):
+    form = admin.http.get("/settings/add-target/")
+    refused = admin.submit(form, name="shop", url=str(repo.path), branch="trunk", ssh_key="")
+    assert (refused.status_code, "It has: main" in refused.text, Target.objects.count()) == (422, True, 0)
+    admin.submit(form, name="shop", url=str(repo.path))
+
+    key = shown_secret(admin.submit(admin.http.get("/settings/add-agent/"), name="coder", owner="admin"))
+    agent = Agent(team.url, key)
+    assert agent.proposes()["state"] == "pending"
+
+    page = admin.http.get("/settings/agents/coder/")
+    assert key not in page.text
+    admin.submit(page, owner="admin", rung="simulate")
+    assert agent.proposes()["state"] == "recorded"
+    assert Agent(team.url, shown_secret(admin.submit(page, "/key/"))).posts().status_code == 201
+    assert agent.posts().status_code == 401
+
+
+def test_a_refused_form_does_not_echo_credentials(admin):
+    form = admin.http.get("/settings/add-target/")
+    refused = admin.submit(form, name="shop", url="nowhere", token="typed-token", ssh_key="typed-key")
+    assert (refused.status_code, "typed-" in refused.text) == (422, False)
+
+
+def test_editing_the_policy(agent, admin):
+    page = admin.http.get("/settings/policy/")
+    refused = admin.submit(page, source="version = 1\r\n[[rule]]\r\nnmae = 'x'")
+    assert (refused.status_code, "line 3" in refused.text, "nmae = " in refused.text) == (422, True, True)
+    admin.submit(page, source=f"version = 1\n{DENY_ALL}")
+    assert agent.proposes()["verdict"]["reasons"][0]["reason"] == "A freeze is on."
+    assert admin.submit(page, source="version = 1").status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [
+        ("/", "Add a git target"),
+        ("/settings/targets/", "Add the repository"),
+        ("/settings/agents/", "Add one to get the key"),
+        ("/oversight/", "The figures appear once"),
+    ],
+)
+def test_an_empty_page_says_what_to_do_next(admin, path, advice):
+    assert advice in admin.http.get(path).text
