@@ -1,5 +1,21 @@
 """The names that a rule can use. docs/policy.md describes each."""
 
+# A rule may name a type that has no connector yet, so that a policy can be written ahead of it.
+ACTION_TYPES = (
+    "git.change",
+    "pr.merge",
+    "chat.post",
+    "issue.create",
+    "issue.update",
+    "issue.transition",
+    "issue.comment",
+    "email.send",
+    "spend.request",
+    "http.request",
+    "docs.read",
+    "tool.call",
+)
+
 NAMES = {
     "action": ("type", "target", "args"),
     "agent": ("name", "owner", "rung"),

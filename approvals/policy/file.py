@@ -4,10 +4,12 @@ import codecs
 import functools
 import re
 import tomllib
+from fnmatch import fnmatchcase
 from importlib import resources
 from typing import Any
 
 from approvals.policy.engine import Effect, Rule
+from approvals.policy.facts import ACTION_TYPES
 from approvals.policy.lint import compile_condition, suggest
 
 MAX_BYTES = 2**20
@@ -87,6 +89,9 @@ def _rule(table: dict[str, Any]) -> Rule:
     actions = table.get("actions", ["*"])
     if not isinstance(actions, list) or not actions or not all(isinstance(a, str) for a in actions):
         raise _Mistake("actions", '`actions` must be a list such as ["git.change"]; leave it out for all')
+    for glob in actions:  # A deny rule with a misspelt type would silently deny nothing.
+        if not any(fnmatchcase(known, glob) for known in ACTION_TYPES):
+            raise _Mistake("actions", f"no action type matches {glob!r}.{suggest(glob, ACTION_TYPES)}")
     try:
         when = compile_condition(table["when"]) if "when" in table else None
     except ValueError as error:

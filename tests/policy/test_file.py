@@ -44,6 +44,11 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ("[[rule]]", "[[rules]]", "line 3: there is no key 'rules'. Did you mean 'rule'?"),
         ('effect = "review"', 'efect = "review"', "line 12: there is no key 'efect'. Did you mean 'effect'?"),
         ('"review"', '"maybe"', "line 12: rule 'big' needs an `effect`"),
+        (
+            "git.change",
+            "git.chnage",
+            "line 10: no action type matches 'git.chnage'. Did you mean 'git.change'?",
+        ),
         ('"big"', '"docs"', "line 9: two rules are named 'docs'"),
         ('"big"', '"(scope)"', "line 9: a rule needs a `name`"),
         ('["git.change"]', '"git.change"', "line 10: `actions` must be a list"),
