@@ -7,6 +7,7 @@ from approvals.diffs.checks.change import Change
 from approvals.diffs.checks.characters import check_characters
 from approvals.diffs.checks.form import check_form
 from approvals.diffs.checks.lost_tests import check_tests, moved_tests
+from approvals.diffs.checks.packages import check_packages
 from approvals.diffs.checks.roles import check_roles
 from approvals.diffs.checks.secrets import check_secrets
 from approvals.diffs.model import MAX_CHANGED_LINES, BadChange, FileDiff, Kind, Notice, Reading
@@ -76,6 +77,7 @@ def _warnings(change: Change, moved: set[str]) -> list[Notice]:
         *check_secrets(change),
         *check_characters(change),
         *check_roles(change.diff),
+        *check_packages(change.diff),
         *check_tests(change, moved),
         *check_form(change),
     ]

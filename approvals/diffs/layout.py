@@ -46,6 +46,7 @@ class Layout:
             self._starts.append(new_start + removed)
             removed += old_stop - old_start
         self.total = len(new.lines) + removed
+        self._changed = 2 * removed + len(new.lines) - len(old.lines)
 
         is_code = is_plain_file(diff.after or diff.before) and not diff.binary
         self._language = language = language_of(diff.path, (new.text or old.text)[:80]) if is_code else None
@@ -53,6 +54,7 @@ class Layout:
             language = None
         self._old = Pane(old, colours_for(language, old.text) if language else None)
         self._new = Pane(new, colours_for(language, new.text) if language else None)
+        self._ends_lines = is_plain_file(diff.after or diff.before)  # A link has no newline to miss.
         self._show_cr = len(old.endings | new.endings) > 1
         self._blocks: dict[tuple[int, int], list[Pair]] = {}
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})  # Of old lines, and of new.
@@ -78,6 +80,15 @@ class Layout:
             stops.append(row + old_stop - old_start + new_stop - new_start + context)
         headings = find_headings(self._language, self._new.lines, targets)
         return [Hunk(a, min(b, self.total), c) for a, b, c in zip(starts, stops, headings, strict=True)]
+
+    def changed_from(self, row: int) -> int:
+        """How many changed lines lie at or after a row."""
+        index = bisect_right(self._starts, row) - 1
+        if index < 0:
+            return self._changed
+        start, (old_start, old_stop, new_start, new_stop) = self._starts[index], self._spans[index]
+        before = (start - new_start) + (start - old_start)  # Removed, then added.
+        return self._changed - before - min(row - start, old_stop - old_start + new_stop - new_start)
 
     def rows(self, start: int, stop: int) -> list[Row]:
         rows: list[Row] = []
@@ -158,7 +169,9 @@ class Layout:
 
     def _same(self, old: int, new: int) -> Row:
         pane = self._new
-        return Row("same", old + 1, new + 1, pane.html(new, pane.text(new), []), new == pane.unterminated)
+        return Row(
+            "same", old + 1, new + 1, pane.html(new, pane.text(new), []), self._lacks_newline(pane, new)
+        )
 
     def _removed(self, span: Span, old: int) -> Row:
         pane = self._old
@@ -166,7 +179,7 @@ class Layout:
             self._block(span, old - span.old_start)
         marks = self._compare(old, self._partners[0].get(old))
         html = pane.html(old, pane.text(old, self._show_cr), marks[0] if marks else [])
-        return Row("removed", old + 1, None, html, old == pane.unterminated, old in self._moves[0])
+        return Row("removed", old + 1, None, html, self._lacks_newline(pane, old), old in self._moves[0])
 
     def _added(self, span: Span, new: int) -> Row:
         pane = self._new
@@ -175,7 +188,10 @@ class Layout:
         text = pane.text(new, self._show_cr)
         marks = self._compare(self._partners[1].get(new), new)
         html = pane.html(new, text, marks[1] if marks else _trailing_space(text))
-        return Row("added", None, new + 1, html, new == pane.unterminated, new in self._moves[1])
+        return Row("added", None, new + 1, html, self._lacks_newline(pane, new), new in self._moves[1])
+
+    def _lacks_newline(self, pane: Pane, line: int) -> bool:
+        return line == pane.unterminated and self._ends_lines
 
     def _compare(self, old: int | None, new: int | None) -> tuple[Ranges, Ranges] | None:
         if old is None or new is None or old in self._moves[0] or new in self._moves[1]:

@@ -8,6 +8,7 @@ WARNINGS = {
     "ci-file": (DANGER, "CI file"),
     "invisible-characters": (DANGER, "Invisible characters"),
     "look-alike": (DANGER, "Look-alike letters"),
+    "package-source": (DANGER, "Package source"),
     "secret": (DANGER, "Possible secret"),
     "binary": (CAUTION, "Binary file"),
     "control-characters": (CAUTION, "Control characters"),

@@ -3,7 +3,7 @@
 from approvals.diffs.model import BadChange, Reading, Tree
 from approvals.diffs.reading.commits import split_commits
 from approvals.diffs.reading.errors import empty, malformed
-from approvals.diffs.reading.limits import Budget
+from approvals.diffs.reading.limits import Budget, check_total_size
 from approvals.diffs.reading.notes import Notes
 from approvals.diffs.reading.packaging import unwrap
 from approvals.diffs.reading.scanner import scan
@@ -21,6 +21,9 @@ def read_patch(patch: bytes, base: Tree) -> Reading:
     commits = [sections for _, sections in scanned if sections]
     if not commits:
         raise malformed("The text holds no diff.")
+    for sections in commits:  # By the sizes that they declare, before any is inflated.
+        whole = (s.blocks[0] for s in sections if s.blocks and not s.blocks[0].is_delta)
+        check_total_size(sum(block.size for block in whole))
     if len(commits) > 1:
         notes.add("several-commits", f"The patch holds {len(commits):,} commits. They land as one change.")
         if all(source == "log" for source, sections in scanned if sections):
