@@ -1,6 +1,7 @@
 """Runs the web server, and the worker of the scaled deployment."""
 
 import asyncio
+import gc
 import socket
 import threading
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 import uvicorn
 from celery import signals
 from django.conf import settings
+from django.urls import get_resolver
 
 from approvals.diffs.drawing.lexing import warm_up
 from approvals.runtime import live, workers
@@ -67,12 +69,20 @@ def address_of(listener: socket.socket) -> str:
 
 def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     release_connection()
-    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
     threads = workers.start(sweep=not settings.SCALED)
     try:
         Server(on_ready).run([listener])
     finally:
         workers.stop(threads)
+
+
+def _warm_up() -> None:
+    """Loads now what the first page would have to."""
+    warm_up()
+    get_resolver().url_patterns  # noqa: B018
+    # All of that lives as long as the process, and each full collection would spend 100 ms walking it.
+    gc.freeze()
 
 
 def work() -> None:

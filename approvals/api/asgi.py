@@ -8,9 +8,7 @@ import asyncio
 import functools
 import io
 import time
-from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import Any
 
 from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
@@ -25,11 +23,8 @@ from approvals.proposals.models import Proposal
 from approvals.proposals.states import IN_PROGRESS
 from approvals.runtime import live
 from approvals.runtime.errors import Problem, TryLater
-from approvals.runtime.threads import off_loop
-
-Scope = dict[str, Any]
-Receive = Callable[[], Awaitable[Mapping[str, Any]]]
-Send = Callable[[Mapping[str, Any]], Awaitable[None]]
+from approvals.runtime.http import Receive, Scope, Send, send_response
+from approvals.runtime.threads import QUICK, SLOW, off_loop
 
 RECHECK_SECONDS = 5  # In case a signal was lost.
 _DRAIN_SECONDS = 10
@@ -39,7 +34,7 @@ _REACH_TARGETS = ("/proposals", "/revisions", "/merge-base")
 async def serve(scope: Scope, body: bytes, send: Send) -> None:
     respond = functools.partial(_respond, scope, body)
     slow = scope["method"] == "POST" and scope["path"].endswith(_REACH_TARGETS)
-    response = await off_loop(respond, slow=slow)
+    response = await off_loop(respond, SLOW if slow else QUICK)
     if isinstance(response, Answer) and response.hold:
         await _hold(response.hold)
         response = await off_loop(respond)
@@ -107,6 +102,4 @@ async def _send(response: HttpResponse, send: Send, *, more: bool = False) -> No
     response["Content-Length"] = str(len(response.content))
     response["Cache-Control"] = "no-store"
     response["X-Content-Type-Options"] = "nosniff"
-    headers = [(name.lower().encode(), value.encode()) for name, value in response.items()]
-    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    await send({"type": "http.response.body", "body": response.content, "more_body": more})
+    await send_response(response, send, more=more)

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from approvals.accounts.actors import Actor, record
+from approvals.accounts.actors import Actor, System, record
 from approvals.proposals.judging import Judgement
 from approvals.proposals.models import Event, Proposal, Review
 from approvals.proposals.states import EXPIRING, REVISABLE, STARTING, TRANSITIONS, State
@@ -77,6 +77,9 @@ def _enter(
     data |= {"state": state, "revision": revision.number, "digest": revision.digest}
     entry = record(by, kind, proposal.subject, details=details, **data)
 
+    # Being carried over to a newer base costs a proposal neither its place in the queue nor its waiting time.
+    carried = isinstance(by, System) and state == proposal.state == State.PENDING
+    since = proposal.state_since if carried else entry.time
     if proposal.state == State.PENDING:
         gates = Review.objects.filter(
             revision__proposal=proposal, purpose=Review.Purpose.GATE, closed_at=None
@@ -84,14 +87,17 @@ def _enter(
         gates.update(closed_at=entry.time)
     if state == State.PENDING:
         Review.objects.create(
-            workspace_id=proposal.workspace_id, purpose=Review.Purpose.GATE, revision=revision
+            workspace_id=proposal.workspace_id,
+            purpose=Review.Purpose.GATE,
+            revision=revision,
+            created_at=since,
         )
 
     if kind == "proposal.created":
         proposal.position = entry.index
-    proposal.state, proposal.state_since, proposal.explanation = state, entry.time, explanation
+    proposal.state, proposal.state_since, proposal.explanation = state, since, explanation
     lifetime = timedelta(hours=settings.EXPIRY_HOURS)
-    proposal.expires_at = entry.time + lifetime if state in EXPIRING else None
+    proposal.expires_at = since + lifetime if state in EXPIRING else None
     proposal.save()
 
     Event.objects.create(

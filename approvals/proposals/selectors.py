@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from approvals.accounts.models import Member, Token, User
 from approvals.accounts.people import memberships_of
-from approvals.proposals.models import Decision, Event, Proposal, Review
+from approvals.proposals.models import Decision, Event, Proposal, Review, Revision
 from approvals.runtime.errors import NotFound
 
 
@@ -35,6 +35,15 @@ def find_for_agent(token: Token, proposal_id: str) -> Proposal:
         return proposals_of_agent(token).get(pk=UUID(proposal_id))
     except (ValueError, Proposal.DoesNotExist):
         raise NotFound("not_found", "This agent has no proposal with that id. Give the whole id.") from None
+
+
+def find_revision(proposal: Proposal, number: int) -> Revision:
+    if number == proposal.revision.number:
+        return proposal.revision
+    revision = proposal.revisions.filter(number=number).first()
+    if revision is None:
+        raise NotFound("not_found", f"This proposal has no revision {number}.")
+    return revision
 
 
 def open_review(proposal: Proposal) -> Review | None:

@@ -9,16 +9,17 @@ from approvals.runtime.transaction import release_connection
 
 Result = TypeVar("Result")
 
-# Apart, so that previews stuck on a slow target can't hold up everything else.
-_quick = ThreadPoolExecutor(6, thread_name_prefix="quick")
-_slow = ThreadPoolExecutor(16, thread_name_prefix="slow")
+# Apart, so that neither previews stuck on a slow target nor a flood from agents can hold up the rest.
+QUICK = ThreadPoolExecutor(6, thread_name_prefix="quick")
+SLOW = ThreadPoolExecutor(16, thread_name_prefix="slow")
+PAGES = ThreadPoolExecutor(10, thread_name_prefix="pages")
 
 
-async def off_loop(call: Callable[[], Result], *, slow: bool = False) -> Result:
+async def off_loop(call: Callable[[], Result], pool: ThreadPoolExecutor = QUICK) -> Result:
     def run() -> Result:
         try:
             return call()
         finally:
             release_connection()
 
-    return await asyncio.get_running_loop().run_in_executor(_slow if slow else _quick, run)
+    return await asyncio.get_running_loop().run_in_executor(pool, run)

@@ -13,7 +13,7 @@ POLICY = (
 class StaticFiles(WhiteNoiseMiddleware):  # type: ignore[misc]
     @staticmethod
     def serve(static_file: Any, request: HttpRequest) -> HttpResponse:
-        # The files are small, and under ASGI Django warns of each one that is streamed synchronously.
+        # The files are small, and asgi.py sends each answer whole.
         streamed = WhiteNoiseMiddleware.serve(static_file, request)
         response = HttpResponse(b"".join(streamed), status=streamed.status_code, headers=streamed.headers)
         if streamed.file_to_stream:

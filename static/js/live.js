@@ -1,10 +1,8 @@
 // The socket only says that something changed. Parts of the page that listen for `live` then refetch.
+const live = document.getElementById("live");
 const offline = document.getElementById("offline");
 const SIGNED_OUT = 4401;
 let grace;
-
-// htmx would back off for up to a minute.
-htmx.config.wsReconnectDelay = (tries) => Math.min(500 * 2 ** tries, 5000) * (0.5 + Math.random() / 2);
 
 function lost() {
   grace ??= setTimeout(() => (offline.hidden = false), 1500);
@@ -16,7 +14,20 @@ function found() {
   offline.hidden = true;
 }
 
-export const refresh = () => htmx.trigger(document.body, "live");
+export const refresh = () => document.body.dispatchEvent(new CustomEvent("live"));
+
+/** htmx is loaded here and not in the head, where it would hold up the first paint. */
+async function connect() {
+  for (const script of live.content.querySelectorAll("script")) {
+    const src = script.getAttribute("src");
+    await new Promise((onload, onerror) => {
+      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+    });
+  }
+  // htmx would back off for up to a minute.
+  htmx.config.wsReconnectDelay = (tries) => Math.min(500 * 2 ** tries, 5000) * (0.5 + Math.random() / 2);
+  htmx.process(document.body.appendChild(live.content.querySelector("[ws-connect]")));
+}
 
 document.addEventListener("htmx:wsBeforeMessage", (event) => {
   event.preventDefault();
@@ -28,3 +39,7 @@ document.addEventListener("htmx:wsClose", ({ detail }) => {
   lost();
 });
 document.addEventListener("htmx:sendError", lost);
+
+// htmx sets itself up at once only in a page that has finished loading.
+if (document.readyState === "complete") connect().catch(lost);
+else addEventListener("load", () => connect().catch(lost));

@@ -83,6 +83,7 @@ def test_every_page(team, addresses, page, scheme, width, palette):
         page.goto(address)
         found += findings(page)
     page.goto(addresses[7])
+    page.wait_for_selector("[data-ready]")
     page.keyboard.press("c")
     found += findings(page)
     page.keyboard.press("Escape")

@@ -11,7 +11,13 @@ DOT = base64.b64decode(
 )
 
 
+def ready(page):
+    """The review page starts its scripts only after its first paint."""
+    expect(page.locator("#review[data-ready], #queue")).to_be_attached()
+
+
 def press(page, *keys):
+    ready(page)
     for key in keys:
         page.keyboard.press(key)
 
@@ -24,7 +30,6 @@ def test_the_whole_job_by_keyboard(page, agent):
     page.goto("/")
     press(page, "j", "j", "k", "o")
     expect(page.get_by_role("heading", name="First")).to_be_visible()
-    page.wait_for_load_state()
 
     press(page, "n", "n", "p", "n", "j", "c")
     page.keyboard.type("a fault here, just typing")
@@ -46,7 +51,6 @@ def test_the_whole_job_by_keyboard(page, agent):
 
     press(page, "Enter")
     expect(page.get_by_role("heading", name="Second")).to_be_visible()
-    page.wait_for_load_state()
     press(page, "Control+Enter", "a", "a", "Enter")
     page.get_by_label("a preference").press("Enter")
     assert agent.state(second) == "pending"
@@ -70,6 +74,7 @@ def test_a_draft_survives_a_reload_and_a_live_update_and_the_digest_stays(page, 
     kept = {"kept.txt": "kept\n"}
     proposal = agent.proposes(kept | {"moves.txt": "one\n"})
     page.goto(proposal["url"])
+    ready(page)
     for file, text in ((0, "On kept"), (1, "On moves")):
         page.locator(f"#file-{file} tr.add td").nth(1).click()
         page.keyboard.type(text)
@@ -94,6 +99,7 @@ def test_a_draft_survives_a_reload_and_a_live_update_and_the_digest_stays(page, 
 
     agent.revises(proposal, kept)
     page.goto(proposal["url"])
+    ready(page)
     expect(page.get_by_label("Comment for the agent")).to_have_value("")
 
 
@@ -104,6 +110,7 @@ def test_the_split_view_is_remembered_and_takes_comments_on_either_side(page, ag
     expect(page.locator("table.split")).to_be_visible()
     page.goto(proposal["url"])
     expect(page.locator("table.split mark")).to_have_text(["1100", "1200"])
+    ready(page)
     page.locator("td.del").first.click()
     page.keyboard.type("Was right")
     page.get_by_role("button", name="Reject").click()
@@ -117,6 +124,7 @@ def test_context_opens_by_twenty_or_in_full(page, agent):
     page.goto(agent.proposes(edited(50, "changed"))["url"])
     rows = page.locator(".lines tbody tr")
     expect(rows).to_have_count(12)
+    ready(page)
     page.get_by_role("button", name="Previous 20").click()
     expect(rows).to_have_count(32)
     page.get_by_role("button", name="Next 20").click()

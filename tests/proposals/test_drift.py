@@ -77,6 +77,7 @@ def test_waiting_proposals_follow_as_soon_as_an_overlapping_one_lands(agent, rev
     found = [agent.reads(proposal) for proposal in (merges, conflicts, apart)]
     assert [(p["state"], p["revision"]) for p in found] == [("pending", 2), ("stale", 1), ("pending", 1)]
     assert "long.py" in found[1]["explanation"]
+    assert found[0]["expires_at"] == merges["expires_at"]  # It has kept its place in the queue.
 
 
 def test_a_proposal_on_an_old_base_is_brought_up_to_date_before_anyone_reads_it(agent, repo):

@@ -87,6 +87,20 @@ def test_a_lock_file_shows_as_packages_with_its_lines_a_click_away(agent, review
     assert lines(reviewer.opens(proposal, "?file=0"), "add") == ['      "version": "1.3.0"']
 
 
+def test_a_package_from_a_new_place_leads_and_is_not_folded(agent, reviewer, repo):
+    def resolved(host):
+        return lock("1.0.0").replace('"version"', f'"resolved": "https://{host}/p.tgz", "version"')
+
+    repo.commit({"package-lock.json": resolved("example.com")})
+    proposal = agent.proposes({"package-lock.json": resolved("example.net")})
+    assert (proposal["warnings"][0]["code"], "left-pad" in proposal["warnings"][0]["message"]) == (
+        "package-source",
+        True,
+    )
+    page = reviewer.opens(proposal)
+    assert ("Check this" in page.text, len(lines(page, "add"))) == (True, 1)
+
+
 def test_only_an_admins_list_folds_a_file(team, agent, reviewer, repo):
     team.change_target("shop", url=str(repo.path), generated="dist/**, *.pb.go")
     files = {

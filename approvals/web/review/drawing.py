@@ -1,6 +1,7 @@
 """A file's body: as much as a budget allows, then a placeholder that says how much is left."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -14,10 +15,11 @@ from approvals.diffs.severity import DANGER
 from approvals.diffs.visible import visible_html
 from approvals.runtime.text import count
 from approvals.web.review import tables
-from approvals.web.review.sheet import Item, Sheet
+from approvals.web.review.sheet import Item, LaidOut, Sheet
 
-CHUNK_ROWS = 100  # The browser lays out a chunk only when it comes near the screen.
+CHUNK_ROWS = 50  # The browser lays out a chunk only when it comes near the screen.
 STEP_ROWS = 20
+CONTEXT = 5
 
 _IMAGES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
@@ -52,17 +54,18 @@ def unshown_lines(body: str) -> int:
 
 
 class Drawer:
-    def __init__(self, sheet: Sheet, budget: Budget, *, split: bool, context: int = 5) -> None:
+    def __init__(self, sheet: Sheet, budget: Budget, *, split: bool, context: int = CONTEXT) -> None:
         self._sheet, self._budget, self._split, self._context = sheet, budget, split, context
         self._page = f"{sheet.proposal.get_path()}?{escape(sheet.query)}"
 
     def bodies(self, wants: list[Want]) -> Iterator[tuple[Want, str]]:
         """Stops once the budget is spent."""
-        for want, (item, diff) in zip(wants, self._sheet.load([want.item for want in wants]), strict=True):
+        resumed = self._sheet.unfinished.pop(wants[0].item.number, None) if wants else None
+        loaded = self._sheet.load([want.item for want in wants[1 if resumed else 0 :]])
+        for want in wants:
             self._budget.rows -= 5  # So that a run of files without lines is bounded too.
-            folded = None if want.row or want.unfolded else self._fold(item, diff)
-            earlier = self._earlier(item, diff, want.row) if want.row and want.unfolded else ""
-            yield want, folded or earlier + "".join(self._body(item, diff, want.row))
+            laid, resumed = resumed or LaidOut(next(loaded)[1], self._context), None
+            yield want, "".join(self._file(want, laid))
             if self._budget.spent:
                 return
 
@@ -90,20 +93,33 @@ class Drawer:
         heading = next((hunk.heading for hunk in layout.hunks() if hunk.start == stop), "")
         return "".join([*pieces, self._gap(item, at, stop, layout, heading)])
 
-    def _body(self, item: Item, diff: FileDiff, at: int) -> Iterator[str]:
+    def _file(self, want: Want, laid: LaidOut) -> Iterator[str]:
+        item = want.item
+        if not want.row and not want.unfolded:
+            if packages := package_changes(laid.diff):
+                self._budget.rows -= len(packages)
+                yield render_to_string("review/packages.html", {"packages": packages})
+            if (packages or item.generated) and item.lines and item.risk < DANGER:
+                context = {"item": item, "is_lock_file": bool(packages), "sheet": self._sheet}
+                yield render_to_string("review/folded.html", context)
+                return
+        yield from self._body(want, laid)
+
+    def _body(self, want: Want, laid: LaidOut) -> Iterator[str]:
+        item, diff, at = want.item, laid.diff, want.row
         if at == 0 and (diff.binary or not diff.spans):
             yield self._without_lines(item, diff)
         if not diff.spans:
             return
-        layout = Layout(diff)
-        drawn = False
-        for hunk in layout.hunks(self._context):
-            if hunk.stop <= at:
-                continue
+        layout, drawn = laid.layout, False
+        if at and want.unfolded:
+            yield self._earlier(item, item.lines - layout.changed_from(at))
+        for hunk in laid.hunks[bisect_right(laid.hunks, at, key=lambda hunk: hunk.stop) :]:
             yield self._gap(item, at, hunk.start, layout, hunk.heading)
             for start in range(max(at, hunk.start), hunk.stop, CHUNK_ROWS):
                 if drawn and self._budget.spent:
-                    yield self.placeholder(item, start, _changed_from(diff, start))
+                    yield self.placeholder(item, start, layout.changed_from(start))
+                    self._sheet.unfinished = {item.number: laid} if self._context == CONTEXT else {}
                     return
                 yield self._chunk(
                     layout, start, min(start + CHUNK_ROWS, hunk.stop), first=start == hunk.start
@@ -112,9 +128,8 @@ class Drawer:
             at = hunk.stop
         yield self._gap(item, at, layout.total, layout)
 
-    def _earlier(self, item: Item, diff: FileDiff, row: int) -> str:
+    def _earlier(self, item: Item, lines: int) -> str:
         """For a page that a link opened partway into a file."""
-        lines = item.lines - _changed_from(diff, row)
         link = f"{self._page}&amp;file={item.number}#file-{item.number}"
         said = f"{count(lines, 'changed line')} on the page before"
         return f'<div class="gap" data-unshown="{lines}"><a href="{link}">{said}</a></div>'
@@ -149,15 +164,6 @@ class Drawer:
             f"{f'<code>{visible_html(heading)}</code>' if heading else ''}</div>"
         )
 
-    def _fold(self, item: Item, diff: FileDiff) -> str | None:
-        packages = package_changes(diff) if item.risk < DANGER else None
-        if not packages and not (item.generated and diff.spans):
-            return None
-        self._budget.rows -= len(packages or ())
-        return render_to_string(
-            "review/folded.html", {"item": item, "packages": packages, "sheet": self._sheet}
-        )
-
     def _without_lines(self, item: Item, diff: FileDiff) -> str:
         self._budget.rows -= 5
         context = {"diff": diff, "sides": list(self._sides(item, diff)) if diff.binary else []}
@@ -168,13 +174,3 @@ class Drawer:
             if file:
                 url = f"{self._sheet.proposal.get_path()}content/?{self._sheet.query}&file={item.number}&side={side}"
                 yield {"name": side, "size": len(file.data), "url": url, "image": image_type(file)}
-
-
-def _changed_from(diff: FileDiff, row: int) -> int:
-    """How many changed lines lie at or after a row of the unified view."""
-    remaining = removed = 0
-    for span in diff.spans:
-        length = span.old_stop - span.old_start + span.new_stop - span.new_start
-        remaining += max(0, min(length, span.new_start + removed + length - row))
-        removed += span.old_stop - span.old_start
-    return remaining

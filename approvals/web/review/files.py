@@ -15,6 +15,7 @@ from approvals.runtime.errors import NotFound, Problem
 from approvals.web.access import for_proposal
 from approvals.web.frame import preference
 from approvals.web.paging import whole_number
+from approvals.web.review import opening
 from approvals.web.review.drawing import Budget, Drawer, Want, image_type
 from approvals.web.review.sheet import Item, Sheet
 
@@ -28,7 +29,7 @@ _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 @for_proposal
 def lines(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
     """Bodies for the placeholders in `want`, as many as fit in one answer."""
-    sheet = Sheet.asked_for(request, proposal)
+    sheet = opening.reopen_sheet(request, proposal)
     asked = _WANT.findall(request.GET.get("want", ""))
     wants = [Want(sheet.item(int(number)), int(row), bool(unfold)) for number, row, unfold in asked]
     return JsonResponse(
@@ -40,7 +41,7 @@ def lines(request: HttpRequest, member: Member, proposal: Proposal) -> HttpRespo
 @require_safe
 @for_proposal
 def context(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
-    sheet = Sheet.asked_for(request, proposal)
+    sheet = opening.reopen_sheet(request, proposal)
     item, diff = _file(request, sheet)
     gap, show = (_range(request, name) for name in ("gap", "show"))
     return JsonResponse({"html": _drawer(request, sheet).context(item, diff, gap, show)})
@@ -49,7 +50,7 @@ def context(request: HttpRequest, member: Member, proposal: Proposal) -> HttpRes
 @require_safe
 @for_proposal
 def content(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
-    item, diff = _file(request, Sheet.asked_for(request, proposal))
+    item, diff = _file(request, opening.reopen_sheet(request, proposal))
     file = diff.before if request.GET.get("side") == "before" else diff.after
     if file is None:
         raise NotFound("not_found", "The file does not exist on that side of the change.")
@@ -60,7 +61,7 @@ def content(request: HttpRequest, member: Member, proposal: Proposal) -> HttpRes
 @require_safe
 @for_proposal
 def patch(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
-    revision = Sheet.asked_for(request, proposal).revision
+    revision = opening.revision_asked_for(request, proposal)
     actions, position = revision.ordered_actions, whole_number(request.GET.get("action"), 0)
     if position >= len(actions):
         raise NotFound("not_found", "This revision has no such action.")

@@ -17,12 +17,12 @@ from approvals.web.access import for_proposal
 from approvals.web.frame import preference
 from approvals.web.paging import whole_number
 from approvals.web.review import claim as claims
-from approvals.web.review import timeline
-from approvals.web.review.drawing import Budget, Drawer, Want, unshown_lines
-from approvals.web.review.sheet import Sheet, find_revision
+from approvals.web.review import opening, timeline
+from approvals.web.review.drawing import CONTEXT, Budget, Drawer, Want, unshown_lines
+from approvals.web.review.sheet import Sheet
 
-# The page itself holds about this much of the diff. The browser then fetches the rest.
-FIRST_ROWS, FIRST_CHARACTERS = 400, 256 * 1024
+# A small change is on the page whole. Of a larger one it holds the first screen, and the browser fetches the rest.
+SMALL_LINES, SMALL_ROWS, FIRST_ROWS, FIRST_CHARACTERS = 400, 1500, 100, 512 * 1024
 # Without JavaScript, a link shows this much from one file on.
 LINKED_ROWS, LINKED_CHARACTERS = 10_000, 4 * 2**20
 WHOLE_FILE = 10**9
@@ -49,7 +49,7 @@ def status(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResp
 @require_safe
 @for_proposal
 def claim(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
-    revision = find_revision(proposal, whole_number(request.GET.get("revision"), proposal.revision.number))
+    revision = opening.revision_asked_for(request, proposal)
     return JsonResponse(revision.claim.value, json_dumps_params={"indent": 2})
 
 
@@ -57,7 +57,7 @@ def render_review(
     request: HttpRequest, member: Member, proposal: Proposal, *, problem: str = "", status: int = 200
 ) -> HttpResponse:
     seen = _last_seen(member, proposal)
-    sheet = Sheet.asked_for(request, proposal, _default_since(request, member, proposal))
+    sheet = opening.open_sheet(request, proposal, _default_since(request, member, proposal))
     revision = sheet.revision
     if seen and revision == proposal.revision and not sheet.earlier:
         sheet.tag_changes(seen)
@@ -123,14 +123,15 @@ def _status(member: Member, proposal: Proposal) -> dict[str, Any]:
 def _bodies(request: HttpRequest, sheet: Sheet) -> list[str]:
     split = preference(request, "view") == "split"
     wants = [Want(item) for item in sheet.items]
-    drawer = Drawer(sheet, Budget(FIRST_ROWS, FIRST_CHARACTERS), split=split)
+    rows = SMALL_ROWS if sum(item.lines for item in sheet.items) <= SMALL_LINES else FIRST_ROWS
+    drawer = Drawer(sheet, Budget(rows, FIRST_CHARACTERS), split=split)
     if "file" in request.GET:
         first = sheet.item(whole_number(request.GET["file"], 0))
         wants = [
             Want(first, whole_number(request.GET.get("from"), 0), unfolded=True),
             *wants[first.number + 1 :],
         ]
-        context = WHOLE_FILE if request.GET.get("context") == "all" else 5
+        context = WHOLE_FILE if request.GET.get("context") == "all" else CONTEXT
         drawer = Drawer(sheet, Budget(LINKED_ROWS, LINKED_CHARACTERS), split=split, context=context)
     drawn = {want.item.number: body for want, body in drawer.bodies(wants)}
     return [drawn.get(item.number) or drawer.placeholder(item) for item in sheet.items]
@@ -144,7 +145,7 @@ def _last_seen(member: Member, proposal: Proposal) -> Revision | None:
     number = showings.exclude(review__revision__digest=proposal.revision.digest).aggregate(
         last=Max("review__revision__number")
     )["last"]
-    return find_revision(proposal, number) if number else None
+    return selectors.find_revision(proposal, number) if number else None
 
 
 def _default_since(request: HttpRequest, member: Member, proposal: Proposal) -> int:

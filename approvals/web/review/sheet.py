@@ -8,17 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from django.http import HttpRequest
-
 from approvals.connectors.base import Json, Preview
+from approvals.diffs.layout import Hunk, Layout
 from approvals.diffs.model import BadChange, FileDiff
-from approvals.diffs.severity import CAUTION, DANGER, severity
+from approvals.diffs.severity import CAUTION, severity
 from approvals.policy.globs import any_match
 from approvals.proposals import previews, since
 from approvals.proposals.drafts import target_of
 from approvals.proposals.models import Action, Proposal, Revision
 from approvals.runtime.errors import NotFound
-from approvals.web.paging import whole_number
 
 _BATCH_FILES = 100
 _BATCH_BYTES = 2**20
@@ -55,16 +53,26 @@ class Item:
 
     @property
     def generated(self) -> bool:
-        """Only the admin's list says so, and it never hides a file that is flagged as dangerous."""
+        """Only the admin's list says so. A renamed file must be on it by both names."""
         globs = [
             glob.strip() for glob in re.split(r"[,\n]", target_of(self.action).settings.get("generated", ""))
         ]
         paths = [self.path, previews.path_text(self.file["old_path"] or self.file["path"])]
-        return (
-            any(globs)
-            and self.risk < DANGER
-            and all(any_match([path], list(filter(None, globs))) for path in paths)
-        )
+        return any(globs) and all(any_match([path], list(filter(None, globs))) for path in paths)
+
+
+@dataclass
+class LaidOut:
+    diff: FileDiff
+    context: int
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return Layout(self.diff)
+
+    @functools.cached_property
+    def hunks(self) -> list[Hunk]:
+        return self.layout.hunks(self.context)
 
 
 class Sheet:
@@ -72,20 +80,13 @@ class Sheet:
         self.proposal, self.revision, self.earlier = proposal, revision, earlier
         self.dropped: list[str] = []  # Paths that only the earlier revision changes.
         self.unchanged = 0
+        # The file that the last answer stopped in. Whoever goes on with it takes it out: it isn't thread-safe.
+        self.unfinished: dict[int, LaidOut] = {}
         items = self._differences(earlier) if earlier else self._all()
         items.sort(
             key=lambda item: (item.action.position, -item.risk if item.risk >= CAUTION else 0, item.path)
         )
         self.items = [replace(item, number=number) for number, item in enumerate(items)]
-
-    @classmethod
-    def asked_for(cls, request: HttpRequest, proposal: Proposal, default_since: int = 0) -> "Sheet":
-        revision = find_revision(
-            proposal, whole_number(request.GET.get("revision"), proposal.revision.number)
-        )
-        number = whole_number(request.GET.get("since"), default_since)
-        earlier = find_revision(proposal, number) if number and number != revision.number else None
-        return cls(proposal, revision, earlier)
 
     @property
     def query(self) -> str:
@@ -158,15 +159,6 @@ class Sheet:
                     why = "Shown whole" if pairing.earlier else f"Not in revision {earlier.number}"
                     items.append(Item(action, pairing.later, tag=why))
         return items
-
-
-def find_revision(proposal: Proposal, number: int) -> Revision:
-    if number == proposal.revision.number:
-        return proposal.revision
-    revision = proposal.revisions.filter(number=number).first()
-    if revision is None:
-        raise NotFound("not_found", f"This proposal has no revision {number}.")
-    return revision
 
 
 def _both_leave_a_different_file(pairing: since.Pairing) -> bool:

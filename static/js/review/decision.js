@@ -82,7 +82,9 @@ function reportPresence(here) {
 }
 
 if (form) {
-  restore();
+  const { comment } = form.elements;
+  if (comment.value === comment.defaultValue) restore();
+  else keep(); // Typed before this script started.
   review.addEventListener("restored", restore);
   form.addEventListener("input", ({ target }) => {
     keep();

@@ -1,0 +1,55 @@
+"""Opens the sheet that an address asks for.
+
+A large change is fetched in many requests. Reading its previews again for each would make the whole take
+quadratic time, so a sheet is kept for a little while. The caller has already loaded the proposal as the person
+who asks, and a revision never changes.
+"""
+
+import threading
+import time
+from uuid import UUID
+
+from django.http import HttpRequest
+
+from approvals.proposals.models import Proposal, Revision
+from approvals.proposals.selectors import find_revision
+from approvals.web.paging import whole_number
+from approvals.web.review.sheet import Sheet
+
+KEPT_SHEETS = 8
+KEPT_SECONDS = 60
+
+_lock = threading.Lock()
+_kept: dict[tuple[UUID, UUID | None], tuple[float, Sheet]] = {}
+
+
+def revision_asked_for(request: HttpRequest, proposal: Proposal) -> Revision:
+    return find_revision(proposal, whole_number(request.GET.get("revision"), proposal.revision.number))
+
+
+def open_sheet(request: HttpRequest, proposal: Proposal, default_since: int = 0) -> Sheet:
+    """A new one, so that a page shows the target's settings as they are now."""
+    return _open(request, proposal, default_since, reuse=False)
+
+
+def reopen_sheet(request: HttpRequest, proposal: Proposal) -> Sheet:
+    return _open(request, proposal, 0, reuse=True)
+
+
+def _open(request: HttpRequest, proposal: Proposal, default_since: int, *, reuse: bool) -> Sheet:
+    revision = revision_asked_for(request, proposal)
+    number = whole_number(request.GET.get("since"), default_since)
+    earlier = find_revision(proposal, number) if number and number != revision.number else None
+    key, now = (revision.id, earlier.id if earlier else None), time.monotonic()
+    with _lock:
+        for old in [old for old, (opened, _) in _kept.items() if now - opened > KEPT_SECONDS]:
+            del _kept[old]
+        if reuse and key in _kept:
+            return _kept[key][1]
+    sheet = Sheet(proposal, revision, earlier)
+    with _lock:
+        _kept.pop(key, None)
+        _kept[key] = now, sheet
+        if len(_kept) > KEPT_SHEETS:
+            del _kept[next(iter(_kept))]
+    return sheet
