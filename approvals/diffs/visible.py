@@ -8,6 +8,8 @@ from approvals.diffs.lookalikes import describe_lookalike
 from approvals.diffs.model import Notice
 
 _LAYOUT = re.compile("[\t\n]")
+_RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_RTL_RUN = re.compile(f"[{_RTL}]++(?: ++[{_RTL}]++)*+")
 _SHOWN_CHARACTERS = 4
 _COMPLAINTS = {
     "bidi": "direction controls ({}), which can reorder what you read",
@@ -27,6 +29,15 @@ def visible_html(text: str, *, multiline: bool = False) -> str:
     for at, code in oddities:
         cells[at] = oddity_html(text[at], code)
     return "".join(cells)
+
+
+def isolate_rtl(html: str) -> str:
+    """For code and paths. Left alone, right-to-left letters drag the digits and signs beside them around."""
+    return html if html.isascii() else _RTL_RUN.sub(r"<bdi>\g<0></bdi>", html)
+
+
+def visible_code(text: str) -> str:
+    return isolate_rtl(visible_html(text))
 
 
 def visible_text(text: str, *, multiline: bool = False) -> str:

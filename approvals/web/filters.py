@@ -1,4 +1,4 @@
-"""Template filters. An agent's text goes through `visible` or `visible_lines`."""
+"""Template filters. An agent's text goes through one of the `visible` ones."""
 
 from datetime import datetime
 from typing import Any
@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from approvals.diffs import severity
-from approvals.diffs.visible import visible_html, visible_text
+from approvals.diffs.visible import visible_code, visible_html, visible_text
 from approvals.policy.engine import Effect
 from approvals.proposals.previews import path_text
 from approvals.proposals.states import State
@@ -35,6 +35,11 @@ register.filter("warning_label", severity.label)
 @register.filter
 def visible(value: object) -> SafeString:
     return mark_safe(visible_html(str(value)))
+
+
+@register.filter(name="visible_code")
+def code(value: object) -> SafeString:
+    return mark_safe(visible_code(str(value)))
 
 
 @register.filter

@@ -16,14 +16,20 @@ function found() {
 
 export const refresh = () => document.body.dispatchEvent(new CustomEvent("live"));
 
+/** Keeps trying, since the server may have gone away just after it sent the page. */
+function loadScript(src) {
+  return new Promise((onload) => {
+    const onerror = () => {
+      lost();
+      setTimeout(() => onload(loadScript(src)), 2000);
+    };
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  });
+}
+
 /** htmx is loaded here and not in the head, where it would hold up the first paint. */
 async function connect() {
-  for (const script of live.content.querySelectorAll("script")) {
-    const src = script.getAttribute("src");
-    await new Promise((onload, onerror) => {
-      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
-    });
-  }
+  for (const script of live.content.querySelectorAll("script")) await loadScript(script.getAttribute("src"));
   // htmx would back off for up to a minute.
   htmx.config.wsReconnectDelay = (tries) => Math.min(500 * 2 ** tries, 5000) * (0.5 + Math.random() / 2);
   htmx.process(document.body.appendChild(live.content.querySelector("[ws-connect]")));
@@ -41,5 +47,5 @@ document.addEventListener("htmx:wsClose", ({ detail }) => {
 document.addEventListener("htmx:sendError", lost);
 
 // htmx sets itself up at once only in a page that has finished loading.
-if (document.readyState === "complete") connect().catch(lost);
-else addEventListener("load", () => connect().catch(lost));
+if (document.readyState === "complete") connect();
+else addEventListener("load", connect);

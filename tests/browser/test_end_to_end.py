@@ -72,6 +72,7 @@ def test_a_lost_connection_shows_and_the_queue_catches_up(installation, repo, op
     client = Client(installation.url, key=installation.set_up(repo.path))
     server = installation.serve()
     page = open_browser(installation.url, "reviewer")
+    page.wait_for_load_state()
     server.kill()
     expect(page.get_by_text("The live connection is lost")).to_be_visible()
     installation.serve()

@@ -4,22 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import edited
+from tests.support.pages import press, ready
 
 pytestmark = pytest.mark.embedded_only
 DOT = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
-
-
-def ready(page):
-    """The review page starts its scripts only after its first paint."""
-    expect(page.locator("#review[data-ready], #queue")).to_be_attached()
-
-
-def press(page, *keys):
-    ready(page)
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def test_the_whole_job_by_keyboard(page, agent):
@@ -84,7 +74,7 @@ def test_a_draft_survives_a_reload_and_a_live_update_and_the_digest_stays(page, 
     expect(page.get_by_label("Comment for the agent")).to_have_value("In general")
     expect(page.locator("#progress-text")).to_have_text("2 of 2 viewed")
 
-    agent.revises(proposal, kept | {"moves.txt": "zero\none\n"})
+    agent.revises(proposal, kept | {"moves.txt": "zero\nuno\n"})
     expect(page.get_by_text("A newer revision has replaced this one")).to_be_visible()
     expect(page.locator("[name=digest]")).to_have_value(proposal["digest"])
     page.get_by_role("button", name="Approve").click()

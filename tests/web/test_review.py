@@ -53,6 +53,18 @@ def test_risky_files_lead_and_the_button_names_the_effect(agent, reviewer):
     assert "Approve: add 3 files, delete 1<" in page.text
 
 
+def test_many_warnings_of_one_kind_cannot_crowd_out_another(agent, reviewer):
+    files = {f".github/workflows/{number}.yml": "on: push\n" for number in range(60)}
+    page = reviewer.opens(agent.proposes(files | {"z.py": "x = '\u202e'\n", "requirements.txt": "x\n"}))
+    leading = page.text.partition('id="warnings-title"')[2].partition("</section>")[0]
+    assert re.findall(r'class="chip \w+">([^<]+)', leading) == [
+        "CI file",
+        "Reordered text",
+        "Dependency file",
+    ]
+    assert "56 more files" in leading
+
+
 def test_nothing_is_cut_silently_and_links_lead_to_every_line(agent, reviewer, monkeypatch):
     monkeypatch.setattr("approvals.web.review.page.LINKED_ROWS", 700)
     wanted = {name: [f"{name} {number}" for number in range(1200)] for name in "ab"}
@@ -137,10 +149,19 @@ def test_what_changed_since_i_last_looked(agent, reviewer):
         html.unescape(re.search(r'href="([^"]+)">Show only what has changed', whole.text)[1])
     )
     assert lines(since, "add") == ["later", "new"]
+    assert "1 changed line not shown on this page" in since.text
     assert "No longer changed: <code>dropped.txt" in since.text
 
     old = reviewer.opens(proposal, "?revision=1")
     assert ("which revision 2 has replaced" in old.text, 'name="digest"' in old.text) == (True, False)
+
+
+def test_renaming_another_file_to_the_same_place_clears_the_viewed_mark(agent, reviewer, repo):
+    repo.commit({"twin.py": LONG})
+    proposal = agent.proposes({"long.py": None, "moved.py": LONG})
+    agent.revises(proposal, {"twin.py": None, "moved.py": LONG})
+    pages = [reviewer.opens(proposal, f"?revision={number}") for number in (1, 2)]
+    assert len({re.search(r'data-mark="(\w+)"', page.text)[1] for page in pages}) == 2
 
 
 def test_a_revision_that_undoes_a_colleagues_work_cannot_hide_in_the_comparison(agent, reviewer, repo):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from approvals.diffs.hidden import find_oddities, is_plain
-from approvals.diffs.visible import oddity_html
+from approvals.diffs.visible import isolate_rtl, oddity_html
 
 _RUN = re.compile("([kscnfta])\\1*+")
 
@@ -24,7 +24,7 @@ def paint(line: str, mask: str, marks: Sequence[tuple[int, int]] = (), *, starts
         html.append("</mark>")
         at = stop
     _colour(html, cut, mask, at, len(line))
-    return "".join(html)
+    return isolate_rtl("".join(html))
 
 
 def _cutter(line: str, starts_file: bool) -> Cut:

@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from approvals.diffs.model import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK
 from approvals.diffs.severity import label
-from approvals.diffs.visible import visible_html
+from approvals.diffs.visible import visible_code, visible_html
 from approvals.proposals.previews import path_text
 from approvals.web.filters import warning_tone
 from approvals.web.review.sheet import Item
@@ -22,6 +22,7 @@ _MODES = {REGULAR: "file", EXECUTABLE: "executable", SYMLINK: "symlink", SUBMODU
 @register.filter
 def index_row(item: Item) -> SafeString:
     chips = "".join(_chip(code) for code in dict.fromkeys(w["code"] for w in item.file["warnings"]))
+    chips += f'<span class="chip info">{modes}</span>' if (modes := _modes(item)) else ""
     return mark_safe(
         f'<li>{_kind(item)}<a href="#file-{item.number}">{_name(item)}</a>{chips}{_size(item)}</li>'
     )
@@ -53,10 +54,10 @@ def file_section(item: Item, body: str) -> SafeString:
 
 
 def _name(item: Item) -> str:
-    name = f"<bdi>{visible_html(item.path)}</bdi>"
+    name = visible_code(item.path)
     if old := item.file["old_path"]:
         verb = "copied from" if item.file["kind"] == "copied" else "was"
-        return f'{name} <span class="muted">{verb} <bdi>{visible_html(path_text(old))}</bdi></span>'
+        return f'{name} <span class="muted">{verb} {visible_code(path_text(old))}</span>'
     return name
 
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from approvals.accounts.models import Member, Role
 from approvals.commits.settle import ENTITLED
 from approvals.diffs.severity import CAUTION, severity
-from approvals.proposals import drafts, queue, receipts, selectors, since
+from approvals.proposals import queue, receipts, selectors, since
 from approvals.proposals.models import Decision, Proposal, Revision, Showing
 from approvals.proposals.states import State
 from approvals.runtime.text import count
@@ -17,7 +17,7 @@ from approvals.web.access import for_proposal
 from approvals.web.frame import preference
 from approvals.web.paging import whole_number
 from approvals.web.review import claim as claims
-from approvals.web.review import opening, timeline
+from approvals.web.review import opening, timeline, warnings
 from approvals.web.review.drawing import CONTEXT, Budget, Drawer, Want, unshown_lines
 from approvals.web.review.sheet import Sheet
 
@@ -26,7 +26,6 @@ SMALL_LINES, SMALL_ROWS, FIRST_ROWS, FIRST_CHARACTERS = 400, 1500, 100, 512 * 10
 # Without JavaScript, a link shows this much from one file on.
 LINKED_ROWS, LINKED_CHARACTERS = 10_000, 4 * 2**20
 WHOLE_FILE = 10**9
-LISTED_WARNINGS = 50
 
 _VERBS = {"added": "add", "modified": "change", "renamed": "rename", "copied": "copy", "deleted": "delete"}
 
@@ -64,11 +63,7 @@ def render_review(
 
     gate = selectors.open_review(proposal) if revision == proposal.revision else None
     may_decide = gate is not None and member.holds(Role.REVIEWER)
-    warnings = drafts.warnings(
-        revision.claim.value, [action.preview.value for action in revision.ordered_actions]
-    )
     bodies = _bodies(request, sheet)
-    numbers = {(item.action.position, item.file["path"]): item.number for item in sheet.items}
     files = list(zip(sheet.items, bodies, strict=True))
     context = _status(member, proposal) | {
         "problem": problem,
@@ -81,11 +76,11 @@ def render_review(
         "has_form": may_decide,
         "claim": claims.present(revision.claim.value),
         "groups": [(action, list(group)) for action, group in groupby(files, lambda pair: pair[0].action)],
-        "warnings": [(w, numbers.get((w["action"], w["path"]))) for w in warnings[:LISTED_WARNINGS]],
-        "more_warnings": max(0, len(warnings) - LISTED_WARNINGS),
+        "warnings": warnings.leading(sheet),
+        "asked": _asked(proposal, revision),
         "cautions": [code for code in revision.summary["warnings"] if severity(code) >= CAUTION],
         "effect": _effect(revision),
-        "unshown": sum(unshown_lines(body) for body in bodies),
+        "unshown": sheet.unchanged_lines + sum(unshown_lines(body) for body in bodies),
         "notes": _notes(proposal, revision),
         "decided": request.session.get("decided") == str(proposal.id) and request.session.pop("decided"),
     }
@@ -165,6 +160,14 @@ def _effect(revision: Revision) -> str:
         if kind in revision.summary["kinds"]
     ]
     return ", ".join(f"{verb} {f'{n:,}' if at else count(n, 'file')}" for at, (verb, n) in enumerate(kinds))
+
+
+def _asked(proposal: Proposal, revision: Revision) -> Decision | None:
+    """The request that this revision answers, so that the reviewer can check it off."""
+    if revision.number == 1:
+        return None
+    earlier = selectors.decisions_on(proposal).filter(review__revision__number__lt=revision.number)
+    return earlier.filter(choice=Decision.Choice.REQUEST_CHANGES).last()
 
 
 def _notes(proposal: Proposal, revision: Revision) -> list[dict[str, Any]]:

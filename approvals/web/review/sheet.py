@@ -49,7 +49,8 @@ class Item:
     @property
     def fingerprint(self) -> str:
         """Changes when the file's change does, which clears its viewed mark."""
-        return _hash([str(self.action.target_id), *(self.file[key] for key in ("path", "before", "after"))])
+        parts = [self.file[key] for key in ("kind", "old_path", "path", "before", "after")]
+        return _hash([str(self.action.target_id), *parts])
 
     @property
     def generated(self) -> bool:
@@ -79,7 +80,7 @@ class Sheet:
     def __init__(self, proposal: Proposal, revision: Revision, earlier: Revision | None = None) -> None:
         self.proposal, self.revision, self.earlier = proposal, revision, earlier
         self.dropped: list[str] = []  # Paths that only the earlier revision changes.
-        self.unchanged = 0
+        self.unchanged = self.unchanged_lines = 0  # Files that a comparison leaves out, and their lines.
         # The file that the last answer stopped in. Whoever goes on with it takes it out: it isn't thread-safe.
         self.unfinished: dict[int, LaidOut] = {}
         items = self._differences(earlier) if earlier else self._all()
@@ -129,7 +130,8 @@ class Sheet:
 
     def _differences(self, earlier: Revision) -> list[Item]:
         pairings = since.pair_files(earlier, self.revision)
-        self.unchanged = sum(pairing.same for pairing in pairings)
+        same = [Item(p.action, p.later) for p in pairings if p.later and p.same]
+        self.unchanged, self.unchanged_lines = len(same), sum(item.lines for item in same)
         self.dropped = [previews.path_text(p.earlier["path"]) for p in pairings if p.earlier and not p.later]
         carried = earlier.number < self.revision.number and since.carried_over(
             self.proposal, earlier, self.revision

@@ -1,24 +1,49 @@
 // Line comments: drafts that go with the decision, and those already sent on this revision.
 import { go } from "./cursor.js";
+import { expand, lengthOf } from "./loading.js";
 import { files, form, make, review } from "./page.js";
 import { save, store } from "./store.js";
 
 const sent = JSON.parse(document.getElementById("notes").textContent);
 const editors = new WeakMap();
 
-// A draft names the content of its side, so it stays in place for as long as that side does.
-const fileOf = (comment) => files.find(({ dataset }) =>
-  decodeURIComponent(dataset.path) === comment.path && Number(dataset.action) === comment.action &&
-  (comment.content ? dataset[comment.side] === comment.content : dataset[comment.side]));
+const ROWS = ".lines tbody tr:not(.note)";
+const OPENED_UNASKED = 2000;
+const sought = new WeakSet();
 
-function numberCell(row, side) {
-  return row.cells[side === "old" ? 0 : row.cells.length - 2];
+const fileNamed = ({ path, action }) =>
+  files.find(({ dataset }) => decodeURIComponent(dataset.path) === path && Number(dataset.action) === action);
+
+/** A draft names the content of its side, so its line number is believed only for that content. */
+function fileOf(comment) {
+  const file = fileNamed(comment);
+  const content = file?.dataset[comment.side];
+  return content && (comment.content ?? content) === content ? file : undefined;
 }
 
-function rowOf(file, { side, line }) {
-  for (const row of file.querySelectorAll(".lines tbody tr:not(.note)")) {
-    if (numberCell(row, side).textContent === String(line)) return row;
-  }
+const numberCell = (row, side) => row.cells[side === "old" ? 0 : row.cells.length - 2];
+const numberOf = (row, side) => Number(numberCell(row, side).textContent);
+const textOf = (row, side) => row.cells[side === "old" && row.cells.length === 4 ? 1 : row.cells.length - 1].textContent.slice(0, 500);
+const rowsOf = (file, side) => [...file.querySelectorAll(ROWS)].filter((row) => numberOf(row, side));
+
+/** After a revision, a draft follows its line if that is where it was, or can be only one other. */
+function follow(draft) {
+  const file = fileNamed(draft);
+  if (fileOf(draft) || !file?.dataset[draft.side] || file.querySelector("[data-want]")) return;
+  const same = rowsOf(file, draft.side).filter((row) => textOf(row, draft.side) === draft.quote);
+  const row = same.find((other) => numberOf(other, draft.side) === draft.line) ?? (same.length === 1 && same[0]);
+  if (!row) return;
+  Object.assign(draft, { line: numberOf(row, draft.side), content: file.dataset[draft.side], revision: review.dataset.revision });
+  changed();
+}
+
+/** Opens the unchanged lines that hold a comment. They are drawn later, which shows the comments again. */
+function uncover(file, comment) {
+  if (sought.has(comment) || file.querySelector("[data-want]")) return;
+  sought.add(comment);
+  const before = rowsOf(file, comment.side).findLast((row) => numberOf(row, comment.side) < comment.line);
+  const gap = before ? before.closest(".chunk").nextElementSibling : file.querySelector("[data-gap]");
+  if (gap?.dataset.gap && lengthOf(gap.dataset.gap) <= OPENED_UNASKED) expand(gap, gap.dataset.gap);
 }
 
 const place = ({ side, line }) => `${side} line ${line}`;
@@ -68,29 +93,43 @@ function remove(draft) {
 }
 
 function showAll(only) {
+  if (form) store.lines.forEach(follow);
   for (const [comments, show] of [[sent, showSent], [form ? store.lines : [], showDraft]]) {
     for (const comment of comments) {
       const file = editors.get(comment)?.isConnected ? null : fileOf(comment);
-      const row = file && (!only || file === only) && rowOf(file, comment);
+      if (!file || (only && file !== only)) continue;
+      const row = rowsOf(file, comment.side).find((other) => numberOf(other, comment.side) === comment.line);
       if (row) show(row, comment);
+      else uncover(file, comment);
     }
   }
 }
 
 const written = () => store.lines.filter((draft) => draft.text.trim());
 
+function discardComment() {
+  store.comment = "";
+  changed();
+}
+
+function listed(discard, ...content) {
+  const button = make("button", { type: "button", className: "button small danger" }, "Discard");
+  button.addEventListener("click", () => {
+    discard();
+    (form ?? document.getElementById("main")).focus({ preventScroll: true });
+  });
+  return make("li", {}, make("span", { className: "prose" }, ...content), button);
+}
+
 function list() {
-  const drafts = document.getElementById("drafts");
-  drafts.hidden = !written().length;
-  drafts.replaceChildren(...written().map((draft) => {
-    const discard = make("button", { type: "button", className: "button small danger" }, "Discard");
-    discard.addEventListener("click", () => {
-      remove(draft);
-      form.focus();
-    });
+  const items = written().map((draft) => {
     const where = `, ${place(draft)}${fileOf(draft) ? "" : ` of revision ${draft.revision}`}: `;
-    return make("li", {}, make("span", {}, make("code", {}, draft.path), where, draft.text), discard);
-  }));
+    return listed(() => remove(draft), make("code", {}, draft.path), where, draft.text);
+  });
+  // With no form to hold it, the general comment is listed too.
+  if (!form && store.comment) items.unshift(listed(discardComment, store.comment));
+  document.getElementById("drafts").replaceChildren(...items);
+  document.getElementById(form ? "drafts" : "unsent").hidden = !items.length;
 }
 
 function changed() {
@@ -101,18 +140,27 @@ function changed() {
 export function commentOn(row, wanted) {
   if (!form || !row || review.classList.contains("closed")) return;
   const file = row.closest(".file");
-  const side = [wanted, "new", "old"].find((name) => name && file.dataset[name] && numberCell(row, name).textContent);
-  if (!side) return;
-  const line = Number(numberCell(row, side).textContent);
+  let side = [wanted, "new", "old"].find((name) => file.dataset[name] && numberOf(row, name));
+  let text = "";
+  if (!side) {
+    // A line of the earlier revision alone has no number in this one, so its neighbour stands in.
+    text = `On the removed line "${textOf(row, "old").trim()}": `;
+    const rows = rowsOf(file, (side = "new"));
+    row = rows.find((other) => row.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING) ?? rows.at(-1);
+    if (!row) return form.elements.comment.focus();
+  }
+  const line = numberOf(row, side);
   let draft = store.lines.find((other) => fileOf(other) === file && other.side === side && other.line === line);
   if (!draft) {
-    const { action, [side]: content } = file.dataset;
-    const path = decodeURIComponent(file.dataset.path);
-    draft = { action: Number(action), path, side, line, text: "", content, revision: review.dataset.revision };
+    const { action, path, [side]: content } = file.dataset;
+    const { revision } = review.dataset;
+    draft = { action: Number(action), path: decodeURIComponent(path), side, line, text, content, revision, quote: textOf(row, side) };
     store.lines.push(draft);
   }
   showAll(file);
-  editors.get(draft).querySelector("textarea").focus();
+  const box = editors.get(draft).querySelector("textarea");
+  box.focus();
+  box.selectionStart = box.value.length;
 }
 
 /** Drafts as data. Those whose lines aren't on this page become prose, so that none is lost or misplaced. */
@@ -129,7 +177,7 @@ function restore() {
   for (const note of review.querySelectorAll("[data-draft]")) note.remove();
   store.lines = written();
   showAll();
-  if (form) list();
+  list();
 }
 
 review.classList.toggle("commentable", Boolean(form));

@@ -1,5 +1,6 @@
 // The keyboard's place in the diff is simply the focused row or file.
 import { files, review } from "./page.js";
+import { pin } from "./pin.js";
 import { isViewed } from "./viewed.js";
 
 const ROW = ".lines tbody tr:not(.note)";
@@ -8,13 +9,13 @@ const FOLLOWS = Node.DOCUMENT_POSITION_FOLLOWING;
 
 function isOnScreen(element) {
   const { top, bottom } = element.getBoundingClientRect();
-  return bottom > 90 && top < innerHeight;
+  return bottom > (element.matches(".seen") ? 60 : 90) && top < innerHeight;
 }
 
 /** The focused row or file. After scrolling away from it, or with none, null. */
 function here() {
   const place = document.activeElement?.closest(`${ROW}, .file`);
-  return place && (isOnScreen(place) || place.matches(".file.seen")) ? place : null;
+  return place && isOnScreen(place) ? place : null;
 }
 
 export const currentRow = () => here()?.closest(ROW);
@@ -24,7 +25,7 @@ export function go(element, block = "nearest") {
   if (!element) return;
   element.tabIndex = -1;
   element.focus({ preventScroll: true });
-  element.scrollIntoView({ block: element.matches(".file") ? "start" : block });
+  pin(element, element.matches(".file") ? "start" : block);
 }
 
 function neighbour(candidates, by) {
@@ -51,8 +52,9 @@ export function stepRow(by) {
 }
 
 export function stepHunk(by) {
-  const hunk = neighbour([...review.querySelectorAll(".file:not(.seen) .hunk")], by);
-  go(hunk?.querySelector(CHANGED)?.closest("tr"), "center");
+  // A file with no hunk on the page, such as a rename or a folded one, is a stop of its own.
+  const hunk = neighbour([...review.querySelectorAll(".file:not(.seen):not(:has(.hunk)), .file:not(.seen) .hunk")], by);
+  go(hunk?.querySelector(CHANGED)?.closest("tr") ?? hunk, "center");
 }
 
 export function stepFile(by) {

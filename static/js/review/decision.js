@@ -2,6 +2,7 @@
 import { collect } from "./comments.js";
 import { go } from "./cursor.js";
 import { form, review } from "./page.js";
+import { pin } from "./pin.js";
 import { save, store } from "./store.js";
 
 const PRESENCE_MS = 20000;
@@ -24,9 +25,17 @@ export function openDecision(decision, ground) {
   if (!form.contains(document.activeElement)) cameFrom = document.activeElement;
   if (ground) form.elements.ground.value = ground;
   arm(decision);
-  form.scrollIntoView({ block: "center" });
+  pin(form, "center");
   form.elements.comment.focus({ preventScroll: true });
   keep();
+}
+
+/** Someone else has settled it. Whoever is typing keeps their box, or their next keys would be shortcuts. */
+export function closeDecision() {
+  const typing = document.activeElement === form?.elements.comment;
+  form?.classList.toggle("drafted", Boolean(typing || store.comment || store.lines.length));
+  review.classList.add("closed");
+  if (form) arm(undefined);
 }
 
 function keep() {
@@ -47,7 +56,8 @@ function onKey(event) {
     else form.focus();
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    if (armed && !event.repeat) form.requestSubmit(armed);
+    const chosen = event.target.closest("[name=decision]") ?? armed; // A focused button wins.
+    if (chosen && !event.repeat) form.requestSubmit(chosen);
   } else if (event.key === "Enter" && event.target.matches("input")) {
     event.preventDefault(); // The browser would press the first button, which approves.
   }
@@ -90,6 +100,11 @@ if (form) {
     keep();
     if (armed && target.name === "ground") arm(armed.value === "approve" ? undefined : armed.value);
   });
+  // A button is ready only for as long as attention stays where the key put it.
+  document.addEventListener("focusin", ({ target }) => {
+    if (armed && target !== armed && !target.matches("#comment, [name=ground]")) arm(undefined);
+  });
+  document.addEventListener("pointerdown", ({ target }) => armed && !form.contains(target) && arm(undefined));
   form.addEventListener("keydown", onKey);
   form.addEventListener("submit", onSubmit);
   form.addEventListener("formdata", addDrafts);

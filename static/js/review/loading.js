@@ -71,7 +71,7 @@ function load() {
   })();
 }
 
-async function expand(gap, rows) {
+export async function expand(gap, rows) {
   const query = `file=${gap.closest(".file").dataset.number}&gap=${gap.dataset.gap}&show=${rows}`;
   try {
     const { html } = await fetchPart("context", query);
@@ -83,10 +83,10 @@ async function expand(gap, rows) {
   }
 }
 
-const lengthOf = (range) => range.split("-").reduce((start, stop) => stop - start);
+export const lengthOf = (range) => range.split("-").reduce((start, stop) => stop - start);
 const mayShow = (rows) => rows < CONFIRM_ROWS || confirm(`Show all ${plural(rows, "line")}? It may be slow.`);
 
-/** Opens every gap in a file, or below `within` of its gaps. */
+/** Opens every gap of a file that lies within a range of rows. */
 export async function expandAll(file, within = "0-Infinity") {
   const [first, last] = within.split("-").map(Number);
   const gaps = () => [...file.querySelectorAll("[data-gap]")].filter((gap) => {

@@ -3,7 +3,7 @@ import "../live.js";
 import { announce } from "../page.js";
 import { commentOn } from "./comments.js";
 import { currentFile, currentRow, go, nextUnviewed, stepFile, stepHunk, stepRow } from "./cursor.js";
-import { openDecision } from "./decision.js";
+import { closeDecision, openDecision } from "./decision.js";
 import { expandAll, unfold } from "./loading.js";
 import { form, review } from "./page.js";
 import { isViewed, setViewed } from "./viewed.js";
@@ -59,7 +59,8 @@ bind([
 
 // In one column the claim stands above the diff, and an agent must not be able to push that off the screen.
 const claim = document.getElementById("claim");
-if (matchMedia("(max-width: 1050px)").matches && claim.offsetHeight > innerHeight / 2) claim.open = false;
+const isAbove = getComputedStyle(claim.parentNode).position === "static";
+if (isAbove && claim.offsetHeight > innerHeight / 3) claim.open = false;
 
 const stateOf = () => document.querySelector("[data-state]").textContent;
 let state = stateOf();
@@ -69,5 +70,6 @@ document.getElementById("status").addEventListener("htmx:afterSettle", ({ curren
   else if (stateOf() !== state) announce(`This proposal is now: ${stateOf()}`);
   state = stateOf();
   review.classList.toggle("outdated", outdated);
-  review.classList.toggle("closed", Boolean(status.querySelector("[data-closed]")));
+  if (status.querySelector("[data-closed]")) closeDecision();
+  else review.classList.remove("closed");
 });
