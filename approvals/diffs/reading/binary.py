@@ -20,7 +20,7 @@ _DATA = re.compile(rb"[A-Za-z][%s]{5,65}" % re.escape(_DIGITS))
 def read_blocks(lines: list[bytes], index: int, section: Section) -> int:
     """Read the forward block at `index` and any reverse one, and return the index after them."""
     while len(section.blocks) < 2 and (header := _BLOCK.match(at(lines, index))):
-        check_file_size(section.name, int(header[2]))
+        check_file_size(section.likely_path, int(header[2]))
         first = index = index + 1
         while _DATA.fullmatch(at(lines, index)):
             index += 1
@@ -28,7 +28,7 @@ def read_blocks(lines: list[bytes], index: int, section: Section) -> int:
         if index < len(lines) and not lines[index].strip():
             index += 1
     if not section.blocks:
-        raise _damaged(section.name)
+        raise _damaged(section.likely_path)
     return index
 
 

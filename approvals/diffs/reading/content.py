@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 
 from approvals.diffs.model import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, BadChange, File
 from approvals.diffs.reading.binary import apply_blocks
@@ -21,6 +22,7 @@ class Patcher:
         self._format, self._notes, self._budget = object_format, notes, budget
         self._hashes_are_real = False
         self._doubted: list[bytes] = []
+        self._steady: dict[bytes, int] = {}  # How many of a file's first lines the diff has not renumbered.
         self.stale = 0  # Sections that were made from another version of their file.
 
     def is_version(self, file: File, short_hash: str | None) -> bool:
@@ -44,6 +46,8 @@ class Patcher:
             raise misfit(f"{show(path)}: the patch was made from another version of the file.")
         old = _as_text(before)
         expected = section.new_hash if known and section.action != "delete" else None
+        steady = self._steady.get(path, 0) if again and not known else sys.maxsize
+        self._steady[path] = 0 if section.blocks else steady
         if section.blocks:
             data = apply_blocks(path, section.blocks, old, self._budget)
         elif section.hunks:
@@ -73,7 +77,7 @@ class Patcher:
         def check(data: bytes) -> bool:
             return self.is_version(self._as_file(path, mode, data), expected)
 
-        text = TextPatcher(path, section, old, self._budget)
+        text = TextPatcher(path, section, old, self._budget, self._steady[path])
         data = text.apply(self._notes, check if expected else None, trust_numbers=trust_numbers)
         if data is None and expected and _may_invent_hash(section, expected):
             self._doubted.append(path)
@@ -83,6 +87,8 @@ class Patcher:
                 data = None
         if data is None:
             raise _wrong_hash(path, len(section.hunks))
+        if old:  # A new file has no earlier numbering.
+            self._steady[path] = text.steady
         return data
 
     def _next_mode(self, path: bytes, section: Section, before: File | None) -> str:
@@ -129,7 +135,7 @@ def _as_text(file: File | None) -> bytes:
 def _may_invent_hash(section: Section, expected: str) -> bool:
     """A new file has no old hash to show that git wrote the header. If nothing else is amiss, a model did."""
     intact = not (section.repairs or section.unterminated or section.endings_lost)
-    counted = all(hunk.start is not None and hunk.missing == (0, 0) for hunk in section.hunks)
+    counted = all(hunk.is_counted for hunk in section.hunks)
     return section.action == "create" and intact and counted and len(expected) <= _SHORT_HASH
 
 

@@ -6,10 +6,16 @@ from approvals.diffs.reading.errors import RESEND, malformed, show
 from approvals.diffs.reading.limits import Budget
 from approvals.diffs.reading.sections import ADDED, CONTEXT, REMOVED, Hunk, Section
 
-BEGIN, _END = b"*** Begin Patch", b"*** End Patch"
+_BEGIN, _END = b"*** Begin Patch", b"*** End Patch"
+_NO_NEWLINE = b"\\ No newline"
 _FILE = re.compile(rb"\s*+\*\*\* (Add|Delete|Update) File:(.*)")
 _MOVE = re.compile(rb"\s*+\*\*\* Move to:(.*)")
-_NUMBERS = re.compile(rb"-\d+(?:,\d+)? \+\d+(?:,\d+)?(?: @@.*)?|\.\.\.(?: @@)?|@@")
+_NUMBERS = re.compile(rb"-(\d{1,12})(?:,\d+)? \+\d+(?:,\d+)?(?: @@(.*))?|\.\.\.(?: @@)?|@@")
+
+
+def opens_envelope(line: bytes) -> bool:
+    marker = _bare(line)
+    return marker.lstrip() == _BEGIN or marker.endswith(b'"' + _BEGIN)
 
 
 def read_envelope(lines: list[bytes], index: int, budget: Budget) -> tuple[list[Section], int]:
@@ -21,7 +27,7 @@ def read_envelope(lines: list[bytes], index: int, budget: Budget) -> tuple[list[
         is_context = bool(files and files[-1][0] == b"Update" and files[-1][2]) and line[:1] == CONTEXT
         if not is_context and (header := _FILE.match(line)):
             budget.count_section()
-            files.append((header[1], header[2].strip(), []))
+            files.append((header[1], _bare(header[2]).strip(), []))
         elif files:
             files[-1][2].append(line)
         elif line.strip() and not line.lstrip().startswith(b"*** Environment ID:"):
@@ -32,14 +38,19 @@ def read_envelope(lines: list[bytes], index: int, budget: Budget) -> tuple[list[
     return [_read_file(*file, budget) for file in files], end + 1
 
 
+def _bare(marker: bytes) -> bytes:
+    """Models often close a marker with the stars that open it."""
+    return marker.rstrip().removesuffix(b" ***")
+
+
 def _find_end(lines: list[bytes], begin: int) -> int:
     padded = None
     for index in range(begin + 1, len(lines)):
-        if lines[index].rstrip() == _END:
+        if _bare(lines[index]) == _END:
             return index
-        if lines[index].rstrip() == BEGIN:
+        if _bare(lines[index]) == _BEGIN:
             break
-        if lines[index].strip() == _END:
+        if _bare(lines[index]).lstrip() == _END:
             padded = index
     if padded is None:
         raise malformed("The patch has no `*** End Patch` line, so it may be cut short.", RESEND)
@@ -47,7 +58,7 @@ def _find_end(lines: list[bytes], begin: int) -> int:
 
 
 def _read_file(verb: bytes, path: bytes, body: list[bytes], budget: Budget) -> Section:
-    section = Section("envelope", path, path, prefixed=False)
+    section = Section("envelope", path, path, prefixed=False, loose_names=True)
     budget.count_changed_lines(sum(line[:1] in (ADDED, REMOVED, b"@") for line in body))
     while body and not (body[-1] if verb == b"Update" else body[-1].strip()):
         body.pop()
@@ -57,16 +68,25 @@ def _read_file(verb: bytes, path: bytes, body: list[bytes], budget: Budget) -> S
             raise malformed(f"{show(path)}: `*** Delete File` takes no lines.", "Leave them out.")
     elif verb == b"Add":
         section.action = "create"
+        unterminated = len(body) > 1 and body[-1].startswith(_NO_NEWLINE)
+        body = body[:-1] if unterminated else body
         if any(line[:1] not in (ADDED, b"") for line in body):
             raise malformed(f"{show(path)}: a line of the new file has no `+`.", "Start each line with one.")
         section.hunks = [Hunk(1, [(ADDED, line[1:] + b"\n") for line in body])] if body else []
+        if unterminated:
+            _drop_newline(section.hunks[0])
     else:
         if body and (move := _MOVE.match(body[0])):
-            section.action, section.new_name, body = "rename", move[1].strip(), body[1:]
+            section.action, section.new_name, body = "rename", _bare(move[1]).strip(), body[1:]
         section.hunks = _read_chunks(path, body)
         if section.action == "modify" and not any(hunk.changed() for hunk in section.hunks):
             raise malformed(f"{show(path)}: the update adds and removes nothing.", "Mark lines with + or -.")
     return section
+
+
+def _drop_newline(hunk: Hunk) -> None:
+    sign, text = hunk.lines[-1]
+    hunk.lines[-1] = sign, text.removesuffix(b"\n")
 
 
 def _read_chunks(path: bytes, body: list[bytes]) -> list[Hunk]:
@@ -77,9 +97,14 @@ def _read_chunks(path: bytes, body: list[bytes]) -> list[Hunk]:
             if hunk.lines:
                 hunks.append(hunk := Hunk(len(hunks) + 1, []))
             anchor = line[2:].strip()
-            if anchor and not _NUMBERS.fullmatch(anchor):
+            if numbers := _NUMBERS.fullmatch(anchor):
+                hunk.start = int(numbers[1]) - 1 if numbers[1] else None
+                hunk.heading = (numbers[2] or b"").strip()
+            elif anchor:
                 hunk.anchors.append(anchor.removesuffix(b" @@"))
-        elif line.rstrip() == b"*** End of File":
+        elif line.startswith(_NO_NEWLINE) and hunk.lines and not hunk.spare:
+            _drop_newline(hunk)
+        elif _bare(line) == b"*** End of File":
             hunk.at_end = True
         elif not line:
             if hunk.lines and not hunk.at_end:

@@ -8,10 +8,10 @@ RESEND = "Send the whole patch, or send whole files in `args.files`."
 _SHOWN_BYTES = 200
 
 
-def show(text: bytes) -> str:
+def show(text: bytes, limit: int = _SHOWN_BYTES) -> str:
     """An agent's bytes, made short and printable for a message."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in show_path(text[:_SHOWN_BYTES]))
-    return shown + "…" if len(text) > _SHOWN_BYTES else shown
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in show_path(text[:limit]))
+    return shown + "…" if len(text) > limit else shown
 
 
 def malformed(problem: str, remedy: str = REGENERATE) -> BadChange:

@@ -48,6 +48,7 @@ def read_git_header(lines: list[bytes], index: int) -> tuple[Section, int]:
 def read_plain_header(lines: list[bytes], index: int) -> tuple[Section, int]:
     old, new = _read_labels(lines, index)
     section = Section("plain", old.name, new.name, dissimilar=True)
+    section.loose_names = not (old if new.name == NULL else new).exact
     if old.name == NULL:
         section.action, section.old_name = "create", None
     elif new.name == NULL:

@@ -21,6 +21,7 @@ class Label(NamedTuple):
 
     name: bytes
     dated_absent: bool  # `diff -N` dates a missing file at the epoch.
+    exact: bool = False  # A tab, a date or C's quotes show where the name ends.
 
 
 def unquote(text: bytes) -> bytes:
@@ -40,7 +41,7 @@ def read_label(text: bytes) -> Label:
         name = name.strip()
         if spaced := _SPACED_DATE.search(name):  # Pasting turned the tab into spaces.
             name, date = name[: spaced.start()].rstrip(), spaced[0]
-    return Label(unquote(name), _means_absent(date.strip()))
+    return Label(unquote(name), _means_absent(date.strip()), bool(tab or date) or name[:1] == b'"')
 
 
 def split_git_names(text: bytes, old: bytes | None, new: bytes | None) -> tuple[bytes, bytes] | None:

@@ -17,7 +17,8 @@ _RESET = b"\x1b[m"
 _GIT_COLOUR = re.compile(rb"^%s|\x1b\[m(?:([ \t]*+)(?!\x1b\[m)%s)?" % (_COLOUR, _COLOUR))
 _GIT_COLOUR_IN_CONTEXT = re.compile(rb"%s(?=\s++\x1b\[m)|\x1b\[m" % _COLOUR)
 _CRLF_HEADER = re.compile(
-    rb"^(?:diff --git [^\r\n]*+|@@[^@\r\n]*+(?:@@)?|\*\*\* Begin Patch|Content-Transfer-Encoding:[^\r\n]*+"
+    rb"^(?:diff --git [^\r\n]*+|@@[^@\r\n]*+(?:@@)?|\*\*\* Begin Patch(?: \*\*\*)?"
+    rb"|Content-Transfer-Encoding:[^\r\n]*+"
     rb"|--- .*\r\n\+\+\+ .*\r\n@@[^\r\n]*+)(\r{1,3})$",
     re.M,
 )

@@ -5,13 +5,13 @@ from collections import defaultdict
 from functools import reduce
 
 from approvals.diffs.reading.errors import malformed, show, unsafe
+from approvals.diffs.reading.loose_names import tidy_names
 from approvals.diffs.reading.names import common_prefix, common_suffix
 from approvals.diffs.reading.notes import Notes
 from approvals.diffs.reading.paths import check_path, find_fault, leaves_repository, without_dot_slash
-from approvals.diffs.reading.sections import Paths, Section
+from approvals.diffs.reading.sections import GIT_PREFIX, Paths, Section
 from approvals.diffs.reading.stage import Stage
 
-_STANDARD = re.compile(rb"[abciow12]/")  # Git's own, with `diff.mnemonicPrefix`.
 _BACKUP = re.compile(rb"(?:[._-](?:orig|original|old|bak|new|modified|fixed)|~)\Z")
 _MAX_CUTS = 8
 
@@ -19,6 +19,7 @@ Heads = tuple[bytes, bytes]
 
 
 def find_paths(sections: list[Section], stage: Stage, notes: Notes) -> list[Paths]:
+    sections = [tidy_names(section, stage, notes) for section in sections]
     found: dict[int, bytes] = {}
     groups: dict[Heads, dict[int, bytes]] = defaultdict(dict)
     used: set[Heads] = set()
@@ -30,7 +31,7 @@ def find_paths(sections: list[Section], stage: Stage, notes: Notes) -> list[Path
             raise unsafe(section.name, find_fault(section.name) or "the path leaves the repository")
         if not old or not new:
             continue
-        if _STANDARD.match(old) and _STANDARD.match(new) and old[0] != new[0]:
+        if GIT_PREFIX.match(old) and GIT_PREFIX.match(new) and old[0] != new[0]:
             used.add((old[:2], new[:2]))
             found[number] = old[2:] if old[2:] == new[2:] else _choose_name(old[2:], new[2:], stage, notes)
         else:

@@ -2,7 +2,7 @@
 
 from approvals.diffs.reading.binary import read_blocks
 from approvals.diffs.reading.commits import Piece
-from approvals.diffs.reading.envelope import BEGIN, read_envelope
+from approvals.diffs.reading.envelope import opens_envelope, read_envelope
 from approvals.diffs.reading.errors import RESEND, malformed, show
 from approvals.diffs.reading.headers import read_git_header, read_plain_header
 from approvals.diffs.reading.hunks import read_hunk
@@ -10,7 +10,7 @@ from approvals.diffs.reading.limits import Budget
 from approvals.diffs.reading.notes import Notes
 from approvals.diffs.reading.prose import Prose
 from approvals.diffs.reading.sections import Section
-from approvals.diffs.reading.syntax import at, is_name_pair
+from approvals.diffs.reading.syntax import at, is_name_pair, skip_blank
 
 
 def scan(piece: Piece, notes: Notes, budget: Budget) -> list[Section]:
@@ -27,7 +27,7 @@ def scan(piece: Piece, notes: Notes, budget: Budget) -> list[Section]:
             section, index = read_header(lines, index)
             index = _read_body(lines, index, section, budget, in_mail)
             found = [section]
-        elif lines[index].strip() == BEGIN or lines[index].rstrip().endswith(b'"' + BEGIN):
+        elif opens_envelope(lines[index]):
             notes.repaired("The patch is in the `*** Begin Patch` format, which is placed by context alone.")
             found, index = read_envelope(lines, index, budget)
         else:
@@ -64,9 +64,7 @@ def _read_body(lines: list[bytes], index: int, section: Section, budget: Budget,
     if named and line.startswith((b" ", b"+", b"-")) and line.strip() and not is_name_pair(lines, index):
         index = read_hunk(lines, index, section, budget, in_mail=in_mail)  # It has no `@@` line at all.
     while True:
-        ahead = index
-        while ahead < len(lines) and not lines[ahead].strip():
-            ahead += 1
+        ahead = skip_blank(lines, index)
         if not at(lines, ahead).startswith(b"@@") or lines[ahead].startswith(b"@@@"):
             return index
         index = read_hunk(lines, ahead, section, budget, in_mail=in_mail)
@@ -86,7 +84,7 @@ def _mark_open_end(section: Section, *, unterminated: bool) -> None:
 
 
 def _check_complete(section: Section) -> None:
-    name = show(section.name)
+    name = show(section.likely_path)
     if section.bytes_left_out and not (section.action == "delete" and section.old_hash):
         raise malformed(f"{name}: the patch says that the binary file differs but leaves out its bytes.")
     if section.style == "envelope" or section.blocks:

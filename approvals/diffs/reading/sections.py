@@ -1,9 +1,11 @@
 """A patch as parsed: what it says, before the base is consulted."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 CONTEXT, REMOVED, ADDED = b" ", b"-", b"+"
+GIT_PREFIX = re.compile(rb"[abciow12]/")  # With those of `diff.mnemonicPrefix`.
 
 Line = tuple[bytes, bytes]  # The sign, and the text with its line ending.
 
@@ -18,12 +20,24 @@ class Hunk:
     open_ended: bool = False  # No more of the diff follows, so this is where a cut would fall.
     anchors: list[bytes] = field(default_factory=list)  # Lines to pass first, from `@@ text`.
     at_end: bool = False
+    new_start: int | None = None  # Zero-based, in the new file.
+    heading: bytes = b""  # What follows the numbers of an envelope's `@@` line.
+    bullets: int = 0  # Last lines, which no count covers, that read as well as a list in prose.
+    next_line: bytes = b""  # A rule or header below, which reads as well as a removed line.
+    text_after: bytes = b""  # Prose below, with no closing fence before it.
 
     def old(self) -> list[bytes]:
         return [text for sign, text in self.lines if sign != ADDED]
 
     def changed(self) -> int:
         return sum(sign != CONTEXT for sign, _ in self.lines)
+
+    def growth(self) -> int:
+        return sum((sign == ADDED) - (sign == REMOVED) for sign, _ in self.lines)
+
+    @property
+    def is_counted(self) -> bool:
+        return self.start is not None and self.missing == (0, 0)
 
     @property
     def may_be_cut(self) -> bool:
@@ -46,6 +60,7 @@ class Section:
     old_name: bytes | None = None
     new_name: bytes | None = None
     prefixed: bool = True  # The names may still start with `a/`, `b/` or the like.
+    loose_names: bool = False  # Nothing shows that a tool wrote the names.
     action: Literal["modify", "create", "delete", "rename", "copy"] = "modify"
     old_mode: str | None = None
     new_mode: str | None = None
@@ -65,6 +80,12 @@ class Section:
     @property
     def name(self) -> bytes:
         return self.new_name or self.old_name or b""
+
+    @property
+    def likely_path(self) -> bytes:
+        """For a message written before the base has settled the prefix."""
+        differ = (self.old_name or b"")[:2] != (self.new_name or b"")[:2]
+        return self.name[2:] if self.prefixed and differ and GIT_PREFIX.match(self.name) else self.name
 
 
 class Paths(NamedTuple):

@@ -44,6 +44,12 @@ def splice(path: bytes, lines: list[bytes], hunks: list[Hunk], starts: list[int]
     return data
 
 
+def first_shift(hunks: list[Hunk], starts: list[int]) -> int | None:
+    """The first line whose number the hunks change."""
+    splices = (each for hunk, start in zip(hunks, starts, strict=True) for each in _splices(hunk, start))
+    return min((each.start for each in splices if len(each.lines) != each.stop - each.start), default=None)
+
+
 def _splices(hunk: Hunk, index: int) -> list[_Splice]:
     splices: list[_Splice] = []
     for sign, text in hunk.lines:

@@ -9,8 +9,9 @@ from approvals.diffs.reading.errors import RESEND, malformed, misfit, show
 from approvals.diffs.reading.limits import Budget
 from approvals.diffs.reading.notes import Notes
 from approvals.diffs.reading.placing import Placer
-from approvals.diffs.reading.sections import ADDED, Hunk, Section
-from approvals.diffs.reading.splicing import splice, split_lines
+from approvals.diffs.reading.sections import ADDED, REMOVED, Hunk, Section
+from approvals.diffs.reading.splicing import first_shift, splice, split_lines
+from approvals.diffs.reading.syntax import at, skip_blank
 
 # What a JSON string or a Windows console turns a file's bytes into.
 _CODE_PAGES = ("latin-1", "cp1252", "cp437", "cp850")
@@ -20,7 +21,10 @@ Check = Callable[[bytes], bool]
 
 
 class TextPatcher:
-    def __init__(self, path: bytes, section: Section, data: bytes, budget: Budget) -> None:
+    """`steady` counts the first lines that no section has renumbered. Applying this one may lower it."""
+
+    def __init__(self, path: bytes, section: Section, data: bytes, budget: Budget, steady: int) -> None:
+        self.steady = steady
         self._path, self._section, self._budget = path, section, budget
         self._size, newlines, crlfs = len(data), data.count(b"\n"), data.count(b"\r\n")
         budget.spend(0, lines=newlines)
@@ -34,7 +38,9 @@ class TextPatcher:
         for hunks, repair in self._readings(checked=check is not None):
             attempt = Notes()
             try:
-                data = self._attempt(hunks, attempt, checked=check is not None, trust_numbers=trust_numbers)
+                data, starts = self._attempt(
+                    hunks, attempt, checked=check is not None, trust_numbers=trust_numbers
+                )
             except BadChange as error:
                 if error.code == "too_large":
                     raise
@@ -44,6 +50,8 @@ class TextPatcher:
                 if repair:
                     notes.repaired(repair, self._path)
                 notes.extend(attempt)
+                if (shift := first_shift(hunks, starts)) is not None:
+                    self.steady = min(self.steady, shift)
                 return data
             fitted = True
         if refusal and not fitted:
@@ -65,6 +73,13 @@ class TextPatcher:
             yield [_without_spare(hunk) for hunk in hunks], repair
         if not checked:
             return
+        if any(hunk.bullets for hunk in hunks):
+            yield (
+                [_without_bullets(hunk) for hunk in hunks],
+                "A list below a hunk is prose, as the hash confirms.",
+            )
+        if any(hunk.next_line for hunk in hunks):
+            yield [_with_next_line(hunk) for hunk in hunks], repair
         if repair:
             yield given, None
         else:
@@ -86,13 +101,18 @@ class TextPatcher:
                     continue
                 yield recoded, f"The text was turned back from {code_page}, as the hash confirms."
 
-    def _attempt(self, hunks: list[Hunk], notes: Notes, *, checked: bool, trust_numbers: bool) -> bytes:
+    def _attempt(
+        self, hunks: list[Hunk], notes: Notes, *, checked: bool, trust_numbers: bool
+    ) -> tuple[bytes, list[int]]:
         path, lines = self._path, self._lines
         self._budget.spend(self._size, lines=sum(len(hunk.lines) for hunk in hunks))
         placer = Placer(path, lines, hunks, notes, self._budget, checked=checked)
         newline = b"\r\n" if self._all_crlf else b"\n"
         is_envelope = self._section.style == "envelope"
-        starts = placer.place_in_order() if is_envelope else placer.place_unified(trust_numbers=trust_numbers)
+        if is_envelope:
+            starts = placer.place_in_order()
+        else:
+            starts = placer.place_unified(trust_numbers=trust_numbers, steady=self.steady)
         if placer.loose and self._mixed and not checked:
             raise misfit(
                 f"{show(path)}: the file mixes CRLF and LF, and the hunks don't match it exactly.",
@@ -101,11 +121,39 @@ class TextPatcher:
         for hunk, start in zip(hunks, starts, strict=True):
             if hunk.missing != (0, 0) and not self._lost_only_blank_lines(hunk, start):
                 notes.repaired("The line counts were wrong.", path, hunk.number)
+            if hunk.next_line and not hunk.next_line.strip(b"- \t\r"):
+                notes.repaired(
+                    "The dashes below it were read as a rule, not a removed line.", path, hunk.number
+                )
+            if not checked:
+                self._check_end_is_sure(hunk, start)
         data = splice(path, lines, hunks, starts, newline)
         if not checked:
             self._check_nothing_lost()
-        # That format has no way to say "no final newline", and its updates always leave one.
-        return data + newline if is_envelope and data and not data.endswith(b"\n") else data
+        # That format's updates leave a final newline, unless a marker borrowed from git says otherwise.
+        if is_envelope and data and not data.endswith(b"\n"):
+            kept = (text for hunk in hunks for sign, text in hunk.lines if sign != REMOVED)
+            data += newline if all(text.endswith(b"\n") for text in kept) else b""
+        return data, starts
+
+    def _check_end_is_sure(self, hunk: Hunk, start: int) -> None:
+        where = f"{show(self._path)}: hunk {hunk.number}"
+        remedy = "Give the hunk exact counts, and send the diff with no text after it."
+        if hunk.text_after and not self._lines and not hunk.is_counted:
+            raise malformed(
+                f"{where} is followed by `{show(hunk.text_after)}`, which may be prose or more of the new file.",
+                "Start every line of the file with `+` and put no text after it, or use `args.files`.",
+            )
+        if hunk.bullets:
+            item = next(text for sign, text in hunk.lines[-hunk.bullets :] if sign == ADDED)
+            raise malformed(
+                f"{where} ends in `+{show(item.rstrip())}`, which may be prose or an added line.", remedy
+            )
+        if hunk.next_line:
+            below = at(self._lines, skip_blank(self._lines, start + len(hunk.old())))
+            if below.rstrip() == hunk.next_line[1:].rstrip():
+                problem = f"{where} is followed by `{show(hunk.next_line)}`, which may or may not be a removed line."
+                raise malformed(problem, remedy)
 
     def _lost_only_blank_lines(self, hunk: Hunk, start: int) -> bool:
         count = hunk.missing[0]
@@ -146,7 +194,18 @@ def _to_crlf(text: bytes) -> bytes:
     return _to_lf(text)[:-1] + b"\r\n" if text.endswith(b"\n") else text
 
 
+def _without_bullets(hunk: Hunk) -> Hunk:
+    return replace(hunk, lines=hunk.lines[: -hunk.bullets], missing=(0, 0)) if hunk.bullets else hunk
+
+
+def _with_next_line(hunk: Hunk) -> Hunk:
+    if not hunk.next_line:
+        return hunk
+    lines = [*hunk.lines, (REMOVED, hunk.next_line[1:] + b"\n")]
+    return replace(hunk, lines=lines, missing=(hunk.missing[0] - 1, hunk.missing[1]), next_line=b"")
+
+
 def _without_spare(hunk: Hunk) -> Hunk:
     old, new = hunk.missing
     kept = hunk.lines[: len(hunk.lines) - hunk.spare]
-    return replace(hunk, lines=kept, missing=(old + hunk.spare, new + hunk.spare))
+    return replace(hunk, lines=kept, missing=(old + hunk.spare, new + hunk.spare), spare=0)
