@@ -7,8 +7,9 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from approvals.diffs.checks.change import join_some
-from approvals.diffs.lockfiles import formats, javascript
+from approvals.diffs.lockfiles import formats, javascript, vocabulary
 from approvals.diffs.lockfiles.entry import Lock, Package
+from approvals.diffs.lockfiles.running import newly_run
 from approvals.diffs.model import File, FileDiff
 from approvals.diffs.text import is_plain_file
 
@@ -30,6 +31,7 @@ _READERS: dict[bytes, Callable[[str], Lock]] = {
 }
 # With any user name left in, so that `good.example.com@evil.example.com` can't pass for a known host.
 _HOST = re.compile(r"[\w+]{1,30}://[^/?#]*")
+_FORMAT_NUMBER = re.compile(r"[\d.c]{1,20}")
 _COMMIT = re.compile(r"[0-9a-f]{40,128}")
 _ODD_BREAK = re.compile("[\0-\x08\x0b-\x1f\x85\u2028\u2029]")
 
@@ -45,7 +47,7 @@ class PackageChange(NamedTuple):
 
 
 def package_changes(diff: FileDiff) -> list[PackageChange] | None:
-    """Suspect changes first, then by name. None if this is no lock file, or not surely one."""
+    """Suspect changes first, then by name. None if this may be no lock file, or a list would hide text."""
     reader = _READERS.get(diff.path.rpartition(b"/")[2])
     if reader is None:
         return None
@@ -63,9 +65,27 @@ def package_changes(diff: FileDiff) -> list[PackageChange] | None:
     if reader is formats.read_go_sum:
         repeats = {change._replace(name=f"{change.name} (go.mod)") for change in changes if not change.note}
         changes = [change for change in changes if change not in repeats]
-    if diff.before and diff.after and (keys := _differing(old.settings, new.settings)):
-        changes.append(PackageChange(SETTINGS, "", "", f"Changed: {join_some(keys)}."))
+    keys = _differing(old.settings, new.settings)
+    # A suspect change raises a warning that unfolds the lines, and a comment must not silence it.
+    if _hides_text(old, new, keys) and not any(change.suspect for change in changes):
+        return None
+    if not diff.before:
+        keys = [key for key in keys if new.settings[key] and not _is_format_number(key, new.settings[key])]
+    if diff.after and keys:
+        changes.append(
+            PackageChange(SETTINGS, "", "", f"{'Changed' if diff.before else 'Sets'}: {join_some(keys)}.")
+        )
     return sorted(changes, key=lambda change: not change.suspect)
+
+
+def _hides_text(old: Lock, new: Lock, changed_keys: list[str]) -> bool:
+    if any(key in new.settings and key not in new.known for key in changed_keys):
+        return True
+    return not all(map(vocabulary.HEADER.fullmatch, new.comments - old.comments))
+
+
+def _is_format_number(key: str, value: object) -> bool:
+    return key in vocabulary.FORMAT_KEYS and bool(_FORMAT_NUMBER.fullmatch(str(value)))
 
 
 def _read(reader: Callable[[str], Lock], file: File | None) -> Lock:
@@ -119,7 +139,7 @@ def _same_version(old: list[Package], new: list[Package]) -> tuple[list[str], li
         alarms.append("Same version, but it accepts a new hash.")
     elif _unhashed(new) > _unhashed(old):
         alarms.append("Same version, but a copy of it has no hash.")
-    remarks = _scripts(old, new)
+    remarks = newly_run(old, new)
     if keys := _differing(_fields(old), _fields(new)):
         remarks.append(f"Changed: {join_some(keys)}.")
     return alarms, remarks or ([] if alarms else ["Its entries are rearranged."])
@@ -128,7 +148,7 @@ def _same_version(old: list[Package], new: list[Package]) -> tuple[list[str], li
 def _new_version(
     old: list[Package], new: list[Package], known_hosts: set[str]
 ) -> tuple[list[str], list[str]]:
-    alarms, remarks = [], _scripts(old, new)
+    alarms, remarks = [], newly_run(old, new)
     name, version = new[0].name, new[0].version
     usual_hosts = _hosts(old) or known_hosts
     if hosts := sorted(_hosts(new) - usual_hosts):
@@ -145,6 +165,11 @@ def _new_version(
         alarms.append("It no longer has a hash.")
     if aliases := sorted({str(package.rest["name"]) for package in new if "name" in package.rest}):
         remarks.append(f"Installs {join_some(aliases)} under this name.")
+    fields = _fields(new)
+    if unknown := [
+        key for key in _differing(_fields(old), fields) if key in fields and key not in vocabulary.FIELDS
+    ]:
+        remarks.append(f"Has unusual fields: {join_some(unknown)}.")
     return alarms, remarks
 
 
@@ -165,13 +190,6 @@ def _fits(address: str, name: str, version: str) -> bool:
 def _places(addresses: Iterable[str], version: str) -> set[str]:
     """The addresses, less the parts that an upgrade changes."""
     return {_COMMIT.sub("", address).replace(version, "") for address in addresses}
-
-
-def _scripts(old: list[Package], new: list[Package]) -> list[str]:
-    had, has = (
-        any(p.rest.get("hasInstallScript") or p.rest.get("requiresBuild") for p in s) for s in (old, new)
-    )
-    return ["Runs a script when installed."] if has and not had else []
 
 
 def _addresses(packages: Iterable[Package]) -> set[str]:

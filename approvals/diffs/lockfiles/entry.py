@@ -1,6 +1,7 @@
 """What every lock file is read into."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,8 +19,11 @@ class Package(NamedTuple):
 class Lock:
     packages: list[Package] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # All that belongs to no package.
+    known: frozenset[str] = frozenset()  # The settings that the format has.
+    comments: set[str] = field(default_factory=set)
 
 
+_MAX_DIGEST = 80
 _ADDRESS_KEYS = {"resolved", "resolution", "tarball", "url", "source", "registry", "git", "repo", "index"}
 _ADDRESS_KEYS |= {"path", "directory", "editable", "remote"}
 _HASH_KEYS = {"integrity", "checksum", "hash", "hashes", "shasum", "commit", "revision", "ref"}
@@ -53,6 +57,17 @@ def unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(items)) != len(items):
         raise ValueError("A key is repeated.")
     return mapping
+
+
+def drop_digest(settings: dict[str, Any], key: str) -> None:
+    """The manifest's hash changes every time and installs nothing. Anything longer is no hash."""
+    if len(str(settings.get(key))) <= _MAX_DIGEST:
+        settings.pop(key, None)
+
+
+def find_comments(tokens: re.Pattern[str], text: str) -> set[str]:
+    """`tokens` matches strings too, so that a `#` inside one is passed over."""
+    return {token.rstrip() for token in tokens.findall(text) if token[0] == "#"} if "#" in text else set()
 
 
 def load_json(text: str) -> Any:

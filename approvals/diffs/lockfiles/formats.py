@@ -4,8 +4,14 @@ import re
 import tomllib
 from typing import Any
 
-from approvals.diffs.lockfiles.entry import Lock, load_json, make_package, unique
+from approvals.diffs.lockfiles import vocabulary
+from approvals.diffs.lockfiles.entry import Lock, drop_digest, find_comments, load_json, make_package, unique
 
+_TOML_TOKEN = re.compile(
+    r'"{3}(?:[^"\\]|\\[\s\S]|"(?!""))*+"{3,5}|"(?:[^"\\\n]|\\.)*+"'
+    r"|'{3}(?:[^']|'(?!''))*+'{3,5}|'[^'\n]*+'|#.*"
+)
+_GEMFILE_TOKEN = re.compile(r"(?<!\S)#.*")
 _GEM = re.compile(r"(\S+) \((\S+)\)(?: (\S+))?")
 
 
@@ -14,7 +20,7 @@ def read_toml(text: str) -> Lock:
     data = tomllib.loads(text)
     metadata = data.pop("metadata", {})
     files = metadata.pop("files", {})  # Where older Poetry keeps hashes.
-    lock = Lock()
+    lock = Lock(known=vocabulary.TOML, comments=find_comments(_TOML_TOKEN, text))
     for fields in data.pop("package"):
         name, version = fields["name"], fields.get("version", "")
         if name in files:
@@ -22,17 +28,20 @@ def read_toml(text: str) -> Lock:
         if checksum := metadata.pop(f"checksum {name} {version} ({fields.get('source')})", None):
             fields["checksum"] = [fields.get("checksum", ""), checksum]  # Where older Cargo does.
         lock.packages.append(make_package(name, version, fields))
-    metadata.pop("content-hash", None)  # Of the manifest: it changes every time and installs nothing.
-    lock.settings = {**data, "metadata": [metadata, files]}
+    drop_digest(metadata, "content-hash")
+    metadata |= {"files": files} if files else {}
+    lock.settings = unique([*data.items(), *((f"metadata.{key}", value) for key, value in metadata.items())])
     return lock
 
 
 def read_pipfile(text: str) -> Lock:
     data = load_json(text)
-    lock = Lock(settings=data.pop("_meta"))
-    lock.settings.pop("hash", None)
+    lock = Lock(settings=data.pop("_meta"), known=vocabulary.PIPFILE)
+    drop_digest(lock.settings, "hash")
     urls = unique((source["name"], source["url"]) for source in lock.settings.get("sources", []))
     for group, packages in data.items():
+        if not packages and group not in ("default", "develop"):
+            lock.settings[f"group {group}"] = packages
         for name, fields in packages.items():
             version = fields.pop("version", "").removeprefix("==")
             index = urls.get(fields.get("index"), fields.get("index", next(iter(urls.values()), "")))
@@ -43,8 +52,8 @@ def read_pipfile(text: str) -> Lock:
 
 def read_composer(text: str) -> Lock:
     data = load_json(text)
-    data.pop("content-hash", None)
-    lock = Lock(settings=data)
+    drop_digest(data, "content-hash")
+    lock = Lock(settings=data, known=vocabulary.COMPOSER)
     for group, packages in (("main", data.pop("packages")), ("dev", data.pop("packages-dev", None) or [])):
         for fields in packages:
             lock.packages.append(make_package(fields["name"], fields["version"], {**fields, "group": group}))
@@ -64,7 +73,7 @@ def read_go_sum(text: str) -> Lock:
 
 
 def read_gemfile(text: str) -> Lock:
-    lock = Lock()
+    lock = Lock(known=vocabulary.GEMFILE, comments=find_comments(_GEMFILE_TOKEN, text))
     gems: list[tuple[str, str, dict[str, Any]]] = []
     checksums: dict[tuple[str, str], list[str]] = {}
     section = ""
@@ -74,13 +83,15 @@ def read_gemfile(text: str) -> Lock:
         indent = len(line) - len(item)
         if not indent and line.isupper():
             section, source = line, {}
+            if section not in ("GEM", "GIT", "PATH", "CHECKSUMS"):
+                lock.settings.setdefault(section, [])
         elif not section or not indent:
             raise ValueError("Not a line of Gemfile.lock.")
         elif section == "CHECKSUMS":
             name, version, checksum = _gem(item)
             checksums.setdefault((name, version), []).append(checksum)
         elif section not in ("GEM", "GIT", "PATH"):
-            lock.settings.setdefault(section, []).append(item)
+            lock.settings[section].append(item)
         elif indent == 2:
             key, _, value = item.partition(":")
             source.setdefault(key, []).append(value.strip())
@@ -92,7 +103,8 @@ def read_gemfile(text: str) -> Lock:
     for name, version, fields in gems:
         fields = {**fields.pop("options"), **fields, "checksum": checksums.pop((name, version), [])}
         lock.packages.append(make_package(name, version, fields))
-    lock.settings["CHECKSUMS"] = checksums
+    if checksums:
+        lock.settings["CHECKSUMS"] = checksums
     return lock
 
 

@@ -6,11 +6,14 @@ from typing import Any
 
 import yaml
 
-from approvals.diffs.lockfiles.entry import Lock, Package, load_json, make_package, unique
+from approvals.diffs.lockfiles import vocabulary
+from approvals.diffs.lockfiles.entry import Lock, Package, find_comments, load_json, make_package, unique
 
 MAX_YAML_DEPTH = 20
 
 _NAME_AND_REST = re.compile(r"(@?[^@]+)@(.*)")
+_YARN_TOKEN = re.compile(r'"[^"\n]*+"|(?<![^\s"])#.*')
+_COMMENT = re.compile("#.*")
 _YARN_FIELD = re.compile(r'( {2}| {4})("[^"\\]*"|[^\s":]+)(?::| ("[^"\\]*"|[^"]+))')
 
 
@@ -18,13 +21,16 @@ def read_npm(text: str) -> Lock:
     data = load_json(text)
     if data["lockfileVersion"] not in (1, 2, 3):
         raise ValueError("Unknown format.")
-    lock = Lock(settings=data)
+    lock = Lock(settings=data, known=vocabulary.NPM)
+    projects = {}
     for place, fields in data.pop("packages", {}).items():
         if "node_modules/" in place:
             name = place.rpartition("node_modules/")[2]
             lock.packages.append(make_package(name, fields.get("version", ""), {**fields, "location": place}))
         else:
-            data[f"project {place}".strip()] = fields
+            projects[f"project {place}".strip()] = fields
+    lock.known |= {*projects}
+    data |= unique([*data.items(), *projects.items()])
     # Format 2 says everything twice, and old clients obey only this copy.
     lock.packages += _npm_tree(data.pop("dependencies", {}), "")
     return lock
@@ -38,8 +44,11 @@ def _npm_tree(dependencies: dict[str, Any], parent: str) -> Iterator[Package]:
 
 
 def read_yarn(text: str) -> Lock:
-    entries = _load_yaml(text) if re.search(r"^__metadata:", text, re.MULTILINE) else _load_classic_yarn(text)
-    lock = Lock(settings=entries.pop("__metadata", {}))
+    if re.search(r"^__metadata:", text, re.MULTILINE):
+        entries, comments = _load_yaml(text)
+    else:
+        entries, comments = _load_classic_yarn(text), find_comments(_YARN_TOKEN, text)
+    lock = Lock(settings=entries.pop("__metadata", {}), known=vocabulary.YARN, comments=comments)
     for wanted, fields in entries.items():
         name, version = _split(wanted.lstrip('"'))[0], fields["version"]
         if fields.get("resolution") == f"{name}@npm:{version}":
@@ -65,14 +74,14 @@ def _load_classic_yarn(text: str) -> dict[str, Any]:
 
 
 def read_pnpm(text: str) -> Lock:
-    data = _load_yaml(text)
+    data, comments = _load_yaml(text)
     major = int(data["lockfileVersion"].partition(".")[0])
     if major not in (5, 6, 9):
         raise ValueError("Unknown format.")
     snapshots: dict[str, dict[str, Any]] = {}
     for key, fields in data.pop("snapshots", {}).items():
         snapshots.setdefault(key.partition("(")[0], {})[key] = fields
-    lock = Lock(settings=data)
+    lock = Lock(settings=data, known=vocabulary.PNPM | {"snapshots"}, comments=comments)
     for key, fields in data.pop("packages", {}).items():
         bare = key.partition("(")[0].removeprefix("/")
         if not key.startswith("/") and major < 9:
@@ -84,7 +93,8 @@ def read_pnpm(text: str) -> Lock:
             name, version = _split(bare)
         fields = {**fields, "key": key, "resolved dependencies": snapshots.pop(key, None)}
         lock.packages.append(make_package(name, version, fields))
-    data["snapshots"] = snapshots
+    if snapshots:
+        data["snapshots"] = snapshots
     return lock
 
 
@@ -94,15 +104,23 @@ def _split(specifier: str) -> tuple[str, str]:
     return match[1], match[2]
 
 
-def _load_yaml(text: str) -> Any:
-    """Plain maps, lists and strings. Aliases, tags and deep nesting, which no lock file has, are refused."""
+def _load_yaml(text: str) -> tuple[Any, set[str]]:
+    """The document and its comments. Aliases, tags and deep nesting, which no lock file has, are refused."""
     stack: list[list[Any]] = [[]]
+    text = text.removeprefix("\ufeff")  # The parser's positions don't count it.
+    comments: list[str] = []
+    end = 0
     try:
         for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             if getattr(event, "anchor", None) or getattr(event, "tag", None) or len(stack) > MAX_YAML_DEPTH:
                 raise ValueError("Not plain YAML.")
             if isinstance(event, yaml.ScalarEvent):
                 stack[-1].append(event.value)
+                start = event.start_mark.index  # type: ignore[union-attr]
+                # Comments lie between scalars, or on a block scalar's first line.
+                stop = text.find("\n", start) if event.style in ("|", ">") else start
+                comments += _COMMENT.findall(text, end, stop if stop >= 0 else len(text))
+                end = event.end_mark.index  # type: ignore[union-attr]
             elif isinstance(event, yaml.CollectionStartEvent):
                 stack.append([])
             elif isinstance(event, yaml.CollectionEndEvent):
@@ -112,4 +130,4 @@ def _load_yaml(text: str) -> Any:
     except yaml.YAMLError as error:
         raise ValueError("Not YAML.") from error
     (document,) = stack[0]
-    return document
+    return document, {comment.rstrip() for comment in comments + _COMMENT.findall(text, end)}
