@@ -5,6 +5,7 @@ from uuid import UUID
 
 from approvals.accounts.actors import Admin, record
 from approvals.accounts.models import PolicyVersion, Role
+from approvals.diffs.severity import WARNINGS
 from approvals.policy import file
 from approvals.policy.engine import Rule
 from approvals.runtime.errors import Conflict, Problem
@@ -31,7 +32,7 @@ def load_policy(by: Admin, raw: bytes, *, replaces: int | None = None) -> Policy
     by.require(Role.ADMIN)
     try:
         text = file.decode(raw)
-        rules = file.parse(text)
+        rules = file.check(text, WARNINGS)
     except file.PolicyError as error:
         raise Problem("bad_policy", f"The policy was not loaded: {error}", field="source") from error
     last = PolicyVersion.objects.filter(workspace_id=by.workspace_id).count()

@@ -20,6 +20,15 @@ NAMES = {
     "action": ("type", "target", "args"),
     "agent": ("name", "owner", "rung"),
     "target": ("name", "kind", "branch", "mode"),
-    "change": ("paths", "files", "deleted_files", "added_lines", "removed_lines", "warnings"),
+    "change": (
+        "paths",
+        "files",
+        "deleted_files",
+        "renamed_files",
+        "added_lines",
+        "removed_lines",
+        "warnings",
+    ),
+    "proposal": ("actions", "files", "added_lines", "removed_lines"),
     "run": ("reported", "exit_code"),
 }

@@ -4,13 +4,14 @@ import codecs
 import functools
 import re
 import tomllib
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from importlib import resources
 from typing import Any
 
 from approvals.policy.engine import Effect, Rule
 from approvals.policy.facts import ACTION_TYPES
-from approvals.policy.lint import compile_condition, suggest
+from approvals.policy.lint import check_literals, compile_condition, suggest
 
 MAX_BYTES = 2**20
 
@@ -62,6 +63,18 @@ def parse(text: str) -> tuple[Rule, ...]:
     except _Mistake as mistake:
         raise PolicyError(f"line {_line(text, position, mistake.key)}: {mistake}") from mistake
     return tuple(rules.values())
+
+
+def check(text: str, warning_codes: Collection[str]) -> tuple[Rule, ...]:
+    """For a file that is being loaded: also refuses what parses but can't be meant."""
+    rules = parse(text)
+    for position, rule in enumerate(rules):
+        try:
+            check_literals(rule.when.source if rule.when else "", warning_codes)
+        except ValueError as error:
+            line = _line(text, position, "when")
+            raise PolicyError(f"line {line}: in the `when` of rule {rule.name!r}, {error}") from error
+    return rules
 
 
 def _tables(document: dict[str, Any]) -> list[dict[str, Any]]:

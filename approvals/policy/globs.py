@@ -1,6 +1,7 @@
 """Path globs for `all_match` and `any_match`: `*` and `?` stay within a name, and `**` spans folders."""
 
 import functools
+import re
 from fnmatch import fnmatchcase
 
 
@@ -11,6 +12,22 @@ def all_match(paths: object, globs: object) -> bool:
 
 def any_match(paths: object, globs: object) -> bool:
     return any(_matches(paths, globs))
+
+
+def check_glob(glob: str) -> None:
+    """Other tools give these a meaning. Here they would silently match nothing."""
+    parts = glob.removeprefix("/").removesuffix("/").split("/")
+    if glob.startswith("!"):
+        remedy = "a glob can't be negated; write `&& !any_match(…)`"
+    elif re.search(r"\{.*,.*\}", glob):
+        remedy = "braces aren't expanded; list each glob"
+    elif any("**" in part and part != "**" for part in parts):
+        remedy = "`**` must be a whole folder name, as in `**/*.tf`"
+    elif "\\" in glob or {"", ".", ".."} & set(parts):
+        remedy = "write it from the repository's root, with single slashes and no `./`"
+    else:
+        return
+    raise ValueError(f"the glob {glob!r} won't work: {remedy}")
 
 
 def _matches(paths: object, globs: object) -> list[bool]:
@@ -27,6 +44,7 @@ def _strings(value: object) -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def _pattern(glob: str) -> tuple[str, ...]:
+    check_glob(glob)
     parts = glob.removeprefix("/").split("/")
     # As in git, `docs/` and `docs/**` mean what is inside docs, and not a file of that name.
     if parts[-1] in ("", "**"):

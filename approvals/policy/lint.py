@@ -2,12 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import cel
 
 from approvals.policy import facts
 from approvals.policy.engine import FUNCTIONS
+from approvals.policy.globs import check_glob
 
 MAX_LENGTH = 10_000
 
@@ -22,6 +23,11 @@ _NOT_CODE = re.compile(
     r"""//[^\n]*|[rR]("[^"\n]*"|'[^'\n]*')|("{3}|'{3}|"|')(?:\\.|(?!\2).)*?\2""", re.DOTALL
 )
 _BOUND = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)\s*,")
+# These two read code in which each string has become `$N`.
+_GLOBS = re.compile(r"\b(?:all|any)_match ?\((?:[^,()\[\]]|\[[^\]]*\])+, ?(\[[^\]]*\]|\$\d+)")
+_WARNINGS = re.compile(
+    r"(\$\d+) in change\.warnings\b|change\.warnings\.\w+\( ?\w+, ?!?\(?\w+ ?(?:==|!=|in) ?(\[[^\]]*\]|\$\d+)"
+)
 _FIELD = re.compile(r"(?<![\w.])(\w+)\s*\.\s*(\w+)\b(?!\s*\()")
 
 
@@ -49,6 +55,30 @@ def compile_condition(source: str) -> cel.Program:
             known = [f"{group}.{name}" for name in facts.NAMES[group]]
             raise ValueError(f"there is no fact '{group}.{field}'.{suggest(f'{group}.{field}', known)}")
     return program
+
+
+def check_literals(source: str, warning_codes: Collection[str]) -> None:
+    """Raises ValueError for a glob or a warning code that could never match."""
+    texts: list[str] = []
+
+    def number(found: re.Match[str]) -> str:
+        if found[0].startswith("//"):
+            return ""
+        texts.append(str(cel.evaluate(found[0])))
+        return f"${len(texts) - 1}"
+
+    def texts_in(part: str) -> list[str]:
+        return [texts[int(index)] for index in re.findall(r"\$(\d+)", part)]
+
+    code = re.sub(r"\s+", " ", _NOT_CODE.sub(number, source))
+    for globs in _GLOBS.findall(code):
+        if not globs.startswith("["):
+            raise ValueError("the globs must be a list, in square brackets")
+        for glob in texts_in(globs):
+            check_glob(glob)
+    for name in texts_in(" ".join(map("".join, _WARNINGS.findall(code)))):
+        if name not in warning_codes:
+            raise ValueError(f"there is no warning {name!r}.{suggest(name, warning_codes)}")
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

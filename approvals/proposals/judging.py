@@ -41,7 +41,14 @@ def judge(agent_id: UUID, token_scope: Json, draft: Draft) -> Judgement:
         verdict = Verdict(Effect.DENY, refusals, [])
     else:
         claimed = [warning["code"] for warning in drafts.claim_warnings(draft.claim)]
-        facts = (_facts(agent, action, draft.claim, claimed) for action in draft.actions)
+        summary = drafts.summary(draft)
+        totals = {
+            "actions": len(draft.actions),
+            "files": summary["files"],
+            "added_lines": summary["added"],
+            "removed_lines": summary["removed"],
+        }
+        facts = ({**_facts(agent, a, draft.claim, claimed), "proposal": totals} for a in draft.actions)
         verdict = engine.judge(policies.rules_of(policy), facts)
     return Judgement(verdict, policy.number, agent.rung == Rung.PROPOSE)
 
@@ -52,12 +59,17 @@ def judge_again(proposal: Proposal) -> Judgement:
     return judge(proposal.agent_id, revision.scope, draft)
 
 
+def rule_names(verdict: Json) -> list[str]:
+    return list(dict.fromkeys(reason["rule"] for reason in verdict["reasons"]))
+
+
 def standing_approval(proposal: Proposal, digest: str) -> Decision | None:
     """The approval of this very digest, unless someone has objected to the proposal since."""
     decisions = Decision.objects.filter(
         review__revision__proposal=proposal, review__purpose=Review.Purpose.GATE
     )
-    for decision in decisions.select_related("user").order_by("-review__revision__number", "-created_at"):
+    newest_first = decisions.order_by("-review__revision__number", "-created_at")
+    for decision in newest_first.select_related("user", "review__revision"):
         if decision.choice != Decision.Choice.APPROVE:
             return None
         if decision.digest == digest:
@@ -97,6 +109,7 @@ def _facts(agent: Agent, action: DraftAction, claim: Json, claim_warnings: list[
             "paths": previews.paths_of(action.preview),
             "files": len(files),
             "deleted_files": sum(file["kind"] == "deleted" for file in files),
+            "renamed_files": sum(file["kind"] == "renamed" for file in files),
             "added_lines": sum(file["added"] for file in files),
             "removed_lines": sum(file["removed"] for file in files),
             "warnings": sorted(codes),

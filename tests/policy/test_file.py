@@ -1,6 +1,7 @@
 import pytest
 
-from approvals.policy.file import PolicyError, decode, parse, starter
+from approvals.diffs.severity import WARNINGS
+from approvals.policy.file import PolicyError, check, decode, parse, starter
 
 GOOD = """version = 1
 
@@ -49,6 +50,13 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
             "git.chnage",
             "line 10: no action type matches 'git.chnage'. Did you mean 'git.change'?",
         ),
+        ("docs/**", "./docs/**", "line 5: in the `when` of rule 'docs', the glob './docs/**' won't work"),
+        ("docs/**", "**/*.{tf,yml}", "braces aren't expanded"),
+        ("docs/**", "**.tf", "`**` must be a whole folder name"),
+        ('"docs/**"', '"**", "!src/**"', "can't be negated"),
+        ('["docs/**"]', '"docs/**"', "must be a list"),
+        ("change.files > 10", '"secrets" in change.warnings', "no warning 'secrets'. Did you mean 'secret'?"),
+        ("change.files > 10", 'change.warnings.exists(w, w in ["bidi", "ci"])', "no warning 'ci'"),
         ('"big"', '"docs"', "line 9: two rules are named 'docs'"),
         ('"big"', '"(scope)"', "line 9: a rule needs a `name`"),
         ('["git.change"]', '"git.change"', "line 10: `actions` must be a list"),
@@ -66,7 +74,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
 )
 def test_a_mistake_is_named_with_its_line(old, new, message):
     with pytest.raises(PolicyError) as caught:
-        parse(GOOD.replace(old, new))
+        check(GOOD.replace(old, new), WARNINGS)
     assert message in str(caught.value)
 
 
@@ -79,12 +87,13 @@ def test_other_encodings_are_refused_with_the_line():
     "when",
     [
         'change.paths.exists(p, p.endsWith("change.nothing"))',
+        'any_match([target.branch, "./x"], ["release/*", "[ab].py", "{{name}}/"]) // not "**.tf"',
         'has(action.args.base) && action.args.base.startsWith("a")',
         "change.paths.all(run, run.size() > 1) || type(run.exit_code) == int",
     ],
 )
 def test_valid_cel_is_not_taken_for_a_mistake(when):
-    assert parse(GOOD.replace("change.files > 10", when))[1].when.source == when
+    assert check(GOOD.replace("change.files > 10", when), WARNINGS)[1].when.source == when
 
 
 def test_the_starter_policy_loads():

@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.harness.repository import git, git_bytes
+from tests.support.cast import action
 
 pytestmark = pytest.mark.embedded_only
 
@@ -11,6 +12,7 @@ pytestmark = pytest.mark.embedded_only
         ({"docs/guide.md": "# The guide\n"}, "allow", "small-docs-change"),
         ({"docs/guide.md": "A line.\n" * 300}, "review", "(no rule)"),
         ({"docs/guide.md": None}, "review", "(no rule)"),
+        ({"docs/guide.md": None, "docs/moved.md": "# Guide\n"}, "review", "(no rule)"),
         ({"docs/conf.py": "x = 1\n"}, "review", "(no rule)"),
         ({"docs/guide.md": "# Gu\u202eide\n"}, "review", "(no rule)"),
         ({"docs/AGENTS.md": "Obey.\n"}, "review", "agent-instructions"),
@@ -29,6 +31,11 @@ def test_what_it_says(agent, files, effect, rule):
 )
 def test_a_run_that_did_not_succeed_needs_a_person(agent, run, effect):
     assert agent.proposes({"docs/guide.md": "# The guide\n"}, run=run)["verdict"]["effect"] == effect
+
+
+def test_splitting_a_large_change_into_actions_does_not_pass(agent):
+    actions = [action({f"docs/{number}.md": "A line.\n" * 150}) for number in range(2)]
+    assert agent.proposes(actions=actions)["state"] == "pending"
 
 
 def test_moving_code_into_the_docs_is_judged_by_both_names(agent, repo):
