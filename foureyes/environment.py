@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import platformdirs
 
+DATABASE = "foureyes.sqlite3"
 SECRETS = {"FOUREYES_SECRET_KEY": "secret.key", "FOUREYES_ENCRYPTION_KEYS": "encryption.key"}
 
 
@@ -19,13 +20,18 @@ class BadSetting(Exception):
 
 def data_dir() -> Path:
     named = os.environ.get("FOUREYES_DATA")
-    return Path(named).expanduser().absolute() if named else platformdirs.user_data_path("foureyes")
+    return expand(named) if named else platformdirs.user_data_path("foureyes")
 
 
 def make_data_dir() -> None:
     folder = data_dir()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # These hold code, and the folder may have been made by someone else. A strict umask won't do:
+        # a push to a path would inherit it, and lock other users out of that repository.
+        (folder / "mirrors").mkdir(mode=0o700, exist_ok=True)
+        if not scaled_urls() and not (folder / DATABASE).exists():
+            (folder / DATABASE).touch(0o600)
         for variable, name in SECRETS.items():
             if not os.environ.get(variable) and not (folder / name).exists():
                 _write_once(folder / name, base64.urlsafe_b64encode(secrets.token_bytes(32)))
@@ -63,11 +69,27 @@ def scaled_urls() -> tuple[str, str] | None:
         return None
     if not database or not redis:
         raise BadSetting("Set both DATABASE_URL and REDIS_URL for the scaled deployment, or neither.")
-    if not database.startswith(("postgres://", "postgresql://")):
-        raise BadSetting("DATABASE_URL must start with postgresql://.")
-    if not redis.startswith(("redis://", "rediss://")):
-        raise BadSetting("REDIS_URL must start with redis:// or rediss://.")
+    encoded = "Percent-encode any / # ? or @ in its password."
+    if not _is_url(database, ("postgresql", "postgres")) or not urlsplit(database).path.strip("/"):
+        raise BadSetting(f"DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME. {encoded}")
+    if not _is_url(redis, ("redis", "rediss")):
+        raise BadSetting(f"REDIS_URL must look like redis://HOST:PORT/NUMBER. {encoded}")
     return database, redis
+
+
+def _is_url(url: str, schemes: tuple[str, ...]) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in schemes and parts.port != 0 and not parts.fragment and "@" not in parts.path
+    except ValueError:
+        return False
+
+
+def expand(path: str) -> Path:
+    try:
+        return Path(path).expanduser().absolute()
+    except RuntimeError as error:
+        raise BadSetting(f"There is no home folder for {path}.") from error
 
 
 def _write_once(path: Path, content: bytes) -> None:

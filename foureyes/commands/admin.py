@@ -2,7 +2,6 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from django.conf import settings
 from django.urls import reverse
@@ -14,6 +13,7 @@ from approvals.connectors.registry import try_target
 from approvals.policy.file import MAX_BYTES
 from approvals.runtime.errors import Problem
 from approvals.runtime.text import count
+from foureyes.environment import expand
 
 
 def add_workspace(options: Namespace) -> None:
@@ -46,7 +46,7 @@ def add_target(options: Namespace) -> None:
     by = _operator(options)
     values = dict(options.set) | {key: _read_text(path) for key, path in options.set_file}
     if (url := values.get("url")) and ":" not in url:  # A path, which the server will read from elsewhere.
-        values["url"] = str(Path(url).expanduser().resolve())
+        values["url"] = str(expand(url).resolve())
     tried = try_target(by.workspace_id, options.kind, values)
     targets.add_target(
         by, options.name, kind=options.kind, settings=tried.settings, credentials=tried.credentials
@@ -69,7 +69,8 @@ def _operator(options: Namespace) -> Operator:
 
 def _print_link(by: Operator, user: User) -> None:
     path = reverse("link", args=[links.make_link(by, Link.Purpose.SET_PASSWORD, user)])
-    _say(f"{user.username} can choose a password at this one-time link on the server:")
+    hint = "" if settings.PUBLIC_URL else " (put the server's address in front, or set FOUREYES_PUBLIC_URL)"
+    _say(f"{user.username} can choose a password at this one-time link{hint}:")
     print(settings.PUBLIC_URL + path)
 
 
@@ -77,7 +78,7 @@ def _read(path: str) -> bytes:
     """Up to just past the largest file that any command takes."""
     if path == "-":
         return sys.stdin.buffer.read(MAX_BYTES + 1)
-    with Path(path).expanduser().open("rb") as file:
+    with expand(path).open("rb") as file:
         return file.read(MAX_BYTES + 1)
 
 

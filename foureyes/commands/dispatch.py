@@ -15,7 +15,6 @@ def run(arguments: list[str]) -> int:
 
     from foureyes import startup
 
-    os.umask(0o077)  # The database and the mirrors hold code and hashes that are nobody else's business.
     try:
         if any(map(unstorable, arguments)):
             raise BadSetting("An argument is not valid UTF-8.")

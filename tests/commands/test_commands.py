@@ -25,6 +25,9 @@ def test_commands_take_effect_in_a_running_server(installation, repo, tmp_path):
     reviewer.decide(reviewer.http.get(proposal.url), "approve")
     assert client.wait(proposal, timeout=60).applied
 
+    # The push must leave the repository as readable to others as a colleague's would.
+    assert (repo.path / "refs/heads/main").stat().st_mode == (repo.path / "HEAD").stat().st_mode
+
     policy = tmp_path / "policy.toml"
     policy.write_bytes(f"version = 1\n{DENY_ALL}".replace("\n", "\r\n").encode("utf-8-sig"))
     installation.command("policy", "load", policy)
@@ -48,7 +51,8 @@ def test_secrets_are_made_on_first_start_for_the_owner_alone(installation):
     installation.command("report")
     data = installation.folder / "data"
     assert {"secret.key", "encryption.key", "foureyes.sqlite3"} <= {path.name for path in data.iterdir()}
-    assert [path.name for path in [data, *data.iterdir()] if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+    private = [data, *(path for path in data.iterdir() if path.suffix != ".lock")]  # A lock is empty.
+    assert [path.name for path in private if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
     assert (data / "secret.key").read_text() != (data / "encryption.key").read_text()
 
 
@@ -83,6 +87,13 @@ def test_each_error_is_one_line(installation, tmp_path):
         ("target add shop --kind git --set url=missing", {}, 1, "can't be reached"),
         ("target add shop --kind git --set url", {}, 2, "KEY=VALUE"),
         ("policy load missing.toml", {}, 1, "missing.toml: No such file"),
+        ("policy load ~no-such-user/x", {}, 1, "no home folder"),
+        (
+            "report",
+            {"DATABASE_URL": "postgresql://u:a/b#c@localhost/x", "REDIS_URL": "redis://"},
+            1,
+            "Percent-encode",
+        ),
         ("report --workspace other", {}, 1, "no workspace 'other'"),
         ("worker", {}, 1, "has its own worker"),
         (f"serve --port {installation.port}", {}, 1, "already in use"),

@@ -1,5 +1,7 @@
 import base64
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,11 +10,11 @@ from approvals.connectors.base import Refused
 from approvals.connectors.git.urls import check_may_hold_token
 from approvals.runtime.errors import Problem
 from approvals.runtime.workers import work
-from benchmarks.harness.processes import free_port
+from benchmarks.harness.processes import free_port, until
 from benchmarks.harness.repository import Repository, git
 from ledger.models import Content
 from tests.support import remotes
-from tests.support.cast import FILES, ledger_kinds, work_later
+from tests.support.cast import FILES, action, ledger_kinds, work_later
 
 pytestmark = pytest.mark.embedded_only
 
@@ -119,6 +121,7 @@ def test_what_is_refused_when_saved(team, repo, tmp_path, settings):
         ({"url": path, "branch": "master"}, "no branch 'master'. It has: main"),
         ({"url": path, "branch": "a..b"}, "not a branch name"),
         ({"url": path, "mode": "force"}, "branch or push"),
+        ({"url": path, "generated": "dist/**, *.{js,css}"}, "braces aren't expanded"),
         ({"url": path, "colour": "red"}, "no 'colour'"),
         ({"url": path, "email": "a>\nb"}, "line break"),
         ({"url": "relative/path"}, "not a repository address"),
@@ -153,6 +156,21 @@ def test_a_remote_that_hangs_gets_a_time_out_and_a_clear_state(agent, reviewer, 
     )
     assert "did not answer for 0.5 seconds" in answer.json()["detail"]
     assert agent.http.get("/proposals").json()["proposals"] == []
+
+
+def test_a_crowd_behind_a_slow_fetch_is_turned_away_so_that_other_targets_go_on(
+    team, agent, repo, https, monkeypatch
+):
+    monkeypatch.setattr("approvals.connectors.git.turns.SLOW_SECONDS", 0.2)
+    team.add_target("slow", **https.values)
+    released = threading.Event()
+    https.before_answering = lambda path: released.wait(60)
+    with ThreadPoolExecutor(24) as pool:
+        posts = [pool.submit(agent.posts, actions=[action({"a": "1\n"}, target="slow")]) for _ in range(24)]
+        until(lambda: sum(post.done() for post in posts) >= 19, "the crowd to be turned away", patience=15)
+        assert agent.proposes()["state"] == "pending"
+        released.set()
+    assert {post.result().status_code for post in posts} == {201, 503}
 
 
 def test_a_push_that_hangs_is_cut_off_and_sent_again(agent, reviewer, repo, settings):

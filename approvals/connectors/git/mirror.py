@@ -1,11 +1,8 @@
 """A local copy of a target's branch. Only a cache: any machine rebuilds it from the remote."""
 
-import fcntl
 import hashlib
 import shutil
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from django.conf import settings
@@ -13,8 +10,13 @@ from django.conf import settings
 from approvals.connectors.base import Destination, Refused, Unavailable
 from approvals.connectors.git import process
 from approvals.connectors.git.remote import Remote, quote
+from approvals.connectors.git.turns import turn
 
 _LOCAL_PATIENCE = 300  # Local work says nothing until it is done.
+
+
+class Damaged(Unavailable):
+    pass
 
 
 class Mirror:
@@ -28,7 +30,7 @@ class Mirror:
     def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         result = self.attempt(*args, stdin=stdin, env=env)
         if result.code:
-            raise Unavailable(f"git {args[0]} failed in Foureyes's mirror. {quote(result.err)}")
+            raise self.damaged(quote(result.err))
         return result.out
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> process.Result:
@@ -38,20 +40,32 @@ class Mirror:
 
     def fetch(self, branch: str | None = None) -> str:
         """Bring a branch, by default the target's, up to date. Returns its head."""
-        branch = branch or self.branch
+        with turn(self.path.with_suffix(".lock")):
+            try:
+                return self._fetch(branch or self.branch)
+            except Damaged:
+                return self._fetch(branch or self.branch)
+
+    def damaged(self, cause: str) -> Damaged:
+        """Has the next fetch start afresh, and gives the error to raise."""
+        self.path.with_suffix(".damaged").touch()
+        return Damaged(f"Foureyes's copy of the repository is damaged, and will be rebuilt. {cause}")
+
+    def _fetch(self, branch: str) -> str:
+        self._create()
         # One flat name for each branch, so that `a` and `a/b` can't clash here.
         local = f"refs/foureyes/{hashlib.sha256(branch.encode()).hexdigest()[:32]}"
-        with self._turn():
-            self._create()
-            (self.path / f"{local}.lock").unlink(missing_ok=True)  # Left by a fetch that was killed.
-            options = ("--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-            refspec = f"+refs/heads/{branch}:{local}"
-            result = self.remote.run("fetch", *options, "--", self.remote.url, refspec, git_dir=self.path)
-            if "couldn't find remote ref" in result.err:
-                raise Refused(f"The repository has no branch {branch!r}. Restore it, or change the target.")
-            if result.code:
-                raise self.remote.explain(result)
-            return self.git("rev-parse", "--verify", local).decode().strip()
+        (self.path / f"{local}.lock").unlink(missing_ok=True)  # Left by a fetch that was killed.
+        options = ("--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        refspec = f"+refs/heads/{branch}:{local}"
+        result = self.remote.run("fetch", *options, "--", self.remote.url, refspec, git_dir=self.path)
+        if "couldn't find remote ref" in result.err:
+            raise Refused(f"The repository has no branch {branch!r}. Restore it, or change the target.")
+        if result.code and (self.path.name in result.err or "refs/foureyes/" in result.err):
+            raise self.damaged(quote(result.err))
+        if result.code:
+            raise self.remote.explain(result)
+        return self.git("rev-parse", "--verify", f"{local}^{{commit}}").decode().strip()
 
     def resolve(self, commit: str) -> str | None:
         """The full id of a commit named by hex digits, if the mirror holds it."""
@@ -66,7 +80,7 @@ class Mirror:
             return False
         result = self.attempt("merge-base", "--is-ancestor", commit, head)
         if result.code > 1:
-            raise Unavailable(f"Foureyes's mirror can't be read. {quote(result.err)}")
+            raise self.damaged(quote(result.err))
         return result.code == 0
 
     def first_on_branch(self, commits: Sequence[str]) -> str | None:
@@ -78,6 +92,9 @@ class Mirror:
         return next((commit for commit in known if commit not in off_branch), None)
 
     def _create(self) -> None:
+        if (mark := self.path.with_suffix(".damaged")).exists():
+            shutil.rmtree(self.path, ignore_errors=True)
+            mark.unlink()
         if self.path.exists():
             return
         draft = self.path.with_suffix(".new")
@@ -85,18 +102,3 @@ class Mirror:
         options = ("--quiet", "--bare", "--template=", f"--object-format={self.object_format}")
         self.git("init", *options, env={"GIT_DIR": str(draft)})
         draft.rename(self.path)
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        deadline = time.monotonic() + settings.TARGET_TIMEOUT
-        with self.path.with_suffix(".lock").open("w") as lock:
-            while True:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    if time.monotonic() > deadline:
-                        raise Unavailable("An earlier fetch from the repository is still running.") from None
-                    time.sleep(0.01)
-            yield

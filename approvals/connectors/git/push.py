@@ -8,7 +8,9 @@ from approvals.connectors.git.mirror import Mirror
 from approvals.connectors.git.remote import quote
 
 _REJECTED = re.compile(r"^!\t\S+\t(\[(?:remote )?rejected\].*)$", re.MULTILINE)
-_CONTENDED = re.compile(r"stale info|\.lock'|cannot lock ref .* but expected|incorrect old value")
+_CONTENDED = re.compile(
+    r"stale info|incorrect old value|cannot lock ref .*(but expected|\.lock': File exists)"
+)
 
 
 def push(mirror: Mirror, attempt: Json) -> Json:
@@ -30,7 +32,8 @@ def push(mirror: Mirror, attempt: Json) -> Json:
     if rejected is None:
         fault = mirror.remote.explain(result)
         raise fault if isinstance(fault, Refused) else OutcomeUnknown(str(fault))
-    if _CONTENDED.search(rejected[1] + result.err):
+    # A hook can say anything, so its refusal is never read as a race.
+    if "declined" not in rejected[1] and _CONTENDED.search(rejected[1] + result.err):
         if expected:
             raise Outrun(f"Other pushes keep reaching {attempt['branch']} first.")
         raise Refused(f"The branch {attempt['branch']} exists already. Delete it, then retry.")

@@ -119,6 +119,7 @@ class Remote:
 
 def quote(stderr: str) -> str:
     """What git and the remote said, without the progress meters."""
+    stderr = stderr.replace(str(settings.DATA_DIR / "mirrors"), "mirrors")
     lines = (line.strip() for line in re.split(r"[\r\n]+", stderr))
     said = " ".join(line.removeprefix("remote:") for line in lines if line and not _PROGRESS.match(line))
     return f"Git said: {one_line(said, 600)}" if said.strip() else ""

@@ -1,11 +1,13 @@
 """A git target's settings, and the trial that they get before they are saved."""
 
 import re
+from collections.abc import Mapping
 
 from approvals.connectors.base import Destination, Refused, Setting
 from approvals.connectors.git import process, urls
 from approvals.connectors.git.mirror import Mirror
 from approvals.connectors.git.remote import Remote
+from approvals.policy.globs import check_glob
 
 SETTINGS = (
     Setting("url", "Repository", "An https:// or SSH address, or a path on this server.", required=True),
@@ -48,6 +50,12 @@ SETTINGS = (
 )
 
 
+def generated_globs(settings: Mapping[str, str]) -> list[str]:
+    # A comma within braces is left alone, so that the glob's refusal can name the braces.
+    globs = re.split(r"\n|,(?![^{]*\})", settings.get("generated", ""))
+    return [glob.strip() for glob in globs if glob.strip()]
+
+
 def probe(destination: Destination) -> Destination:
     settings, credentials = _checked(destination)
     remote = Remote(Destination(destination.workspace, settings, credentials))
@@ -57,6 +65,8 @@ def probe(destination: Destination) -> Destination:
     if settings["branch"] not in branches:
         names = ", ".join(sorted(branches, key=len)[:8])
         raise Refused(f"The repository has no branch {settings['branch']!r}. It has: {names}.")
+    if settings["mode"] == "branch" and "foureyes" in branches:
+        raise Refused("Its branch `foureyes` is in the way of new branches under foureyes/. Rename that one.")
     if remote.known_hosts:
         settings["known_hosts"] = remote.known_hosts
     settings["object_format"] = "sha256" if len(branches[settings["branch"]]) == 64 else "sha1"
@@ -88,6 +98,11 @@ def _checked(destination: Destination) -> tuple[dict[str, str], dict[str, str]]:
         urls.check_may_hold_token(settings["url"])
     if (transport == "ssh") != ("ssh_key" in credentials):
         raise Refused("An SSH address needs an ssh_key, and no other address takes one.")
+    try:
+        for glob in generated_globs(settings):
+            check_glob(glob)
+    except ValueError as error:
+        raise Refused(f"In the generated paths, {error}.") from error
     if not re.fullmatch(r"[^\s<>@]+@[^\s<>@]+", settings["email"]):
         raise Refused("The commit email must look like name@example.com.")
     if process.run(

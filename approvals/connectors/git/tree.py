@@ -4,7 +4,6 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from approvals.connectors.base import Unavailable
 from approvals.connectors.git import process
 from approvals.connectors.git.mirror import Mirror
 from approvals.diffs.model import (
@@ -20,11 +19,11 @@ from approvals.diffs.model import (
 
 
 class GitTree:
-    def __init__(self, git: "subprocess.Popen[bytes]", commit: str, object_format: str) -> None:
+    def __init__(self, git: "subprocess.Popen[bytes]", mirror: Mirror, commit: str) -> None:
         assert git.stdin
         assert git.stdout
         self._ask, self._answer = git.stdin, git.stdout
-        self.object_format = object_format
+        self._mirror, self.object_format = mirror, mirror.object_format
         self._oid_bytes = len(commit) // 2
         self._root = Entry(FOLDER, f"{commit}^{{tree}}")
         self._folders: dict[str, dict[bytes, Entry]] = {}
@@ -53,12 +52,15 @@ class GitTree:
         self._ask.flush()
         header = self._answer.readline().split()
         if len(header) != 3:
-            raise Unavailable(f"Foureyes's mirror lacks the object {oid}. Delete the mirror to rebuild it.")
+            raise self._mirror.damaged(f"It lacks the object {oid}.")
         size = int(header[2])
         if size > MAX_FILE_BYTES:
             limit = MAX_FILE_BYTES // 2**20
             raise BadChange("too_large", f"The change touches a file of more than {limit} MB, the limit.")
-        return self._answer.read(size + 1)[:-1]
+        data = self._answer.read(size + 1)
+        if len(data) <= size:
+            raise self._mirror.damaged(f"The object {oid} is cut short.")
+        return data[:-1]
 
     def file(self, entry: Entry) -> File:
         return File(entry.mode, entry.oid.encode() if entry.mode == SUBMODULE else self.read(entry.oid))
@@ -86,7 +88,7 @@ def open_tree(mirror: Mirror, commit: str) -> Iterator[GitTree]:
         cwd="/",
     ) as git:
         try:
-            yield GitTree(git, commit, mirror.object_format)
+            yield GitTree(git, mirror, commit)
         finally:
             git.kill()
 
