@@ -52,6 +52,9 @@ def run(arguments: list[str]) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     add_commands(commands)
     options = parser.parse_args(arguments)
+    # Most likely an unset shell variable, and leaving the flag out means something else.
+    if empty := [name for name, value in vars(options).items() if value == ""]:
+        commands.choices[options.command].error(f"the {empty[0]} is empty")
     if options.command == "propose" and not options.revise and None in (options.title, options.why):
         commands.choices["propose"].error("--title and --why are required")
     try:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 from urllib.parse import quote
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from sandbox_bridge.actions import Action
 from sandbox_bridge.answers import Json, Proposal, Target, read_proposal, read_target
@@ -137,7 +137,11 @@ class Client:
 
 
 def _path(proposal: Proposal | str) -> str:
-    return f"/proposals/{quote(proposal if isinstance(proposal, str) else proposal.id, safe='')}"
+    id = proposal if isinstance(proposal, str) else proposal.id
+    try:
+        return f"/proposals/{UUID(id)}"
+    except ValueError as error:
+        raise FoureyesError(f"{id!r} is not a proposal's id. Give the whole id.") from error
 
 
 def _given(**values: Any) -> dict[str, Any]:

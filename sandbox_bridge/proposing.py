@@ -79,6 +79,8 @@ def _describe(proposal: Proposal) -> Iterator[str]:
     for action in proposal.actions:
         if action.outcome and "commit" in action.outcome:
             yield f"  commit: {action.outcome['commit']} on {action.outcome['branch']} of {action.target}"
+    if proposal.applied:
+        yield "  Bring this clone up to date with the target before you propose from it again."
     if proposal.needs_revision:
         yield f"  To go on, run `foureyes propose` again with --revise {proposal.id}"
 

@@ -34,7 +34,7 @@ def worktree_change(
         env = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
         if _git(top, "ls-files", "--unmerged", env=env):
             raise FoureyesError("This work tree has unresolved merge conflicts. Resolve them first.")
-        _git(top, "-c", "core.splitIndex=false", "add", "--all", env=env)
+        _git(top, "-c", "core.splitIndex=false", "add", "--all", "--sparse", env=env)
         patch = _git(top, "diff-index", "--cached", *_PATCH, commit, "--", env=env)
     if not patch:
         raise FoureyesError(

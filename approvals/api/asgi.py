@@ -6,12 +6,10 @@ holds neither a thread nor a database connection.
 
 import asyncio
 import functools
-import io
 import time
 from contextlib import suppress
 
 from django.conf import settings
-from django.core.handlers.asgi import ASGIRequest
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import resolve
@@ -23,7 +21,8 @@ from approvals.proposals.models import Proposal
 from approvals.proposals.states import IN_PROGRESS
 from approvals.runtime import live
 from approvals.runtime.errors import Problem, TryLater
-from approvals.runtime.http import Receive, Scope, Send, send_response
+from approvals.runtime.http import Receive, Scope, Send, make_request, send_response
+from approvals.runtime.text import one_line
 from approvals.runtime.threads import QUICK, SLOW, off_loop
 
 RECHECK_SECONDS = 5  # In case a signal was lost.
@@ -75,11 +74,12 @@ async def read_body(scope: Scope, receive: Receive, send: Send) -> bytes | None:
 
 
 def _respond(scope: Scope, body: bytes) -> HttpResponse:
-    request = HttpRequest()
+    if (request := make_request(scope, body)) is None:
+        return problems.malformed()
     try:
-        request = ASGIRequest(scope, io.BytesIO(body))
         request.get_host()
         match = resolve(request.path_info, "approvals.api.urls")
+        _check_query(request)
         response: HttpResponse = match.func(request, **match.kwargs)
     except Exception as error:
         return problems.answer(request, error)
@@ -88,6 +88,14 @@ def _respond(scope: Scope, body: bytes) -> HttpResponse:
         response = problems.render(Problem("method_not_allowed", f"This route takes {allowed}."), 405)
         response["Allow"] = allowed
     return response
+
+
+def _check_query(request: HttpRequest) -> None:
+    """A misspelt `dry_run` must not turn a rehearsal into the real thing."""
+    known = {"dry_run"} if request.path.endswith(("/proposals", "/revisions")) else set()
+    if request.method == "POST" and (unknown := request.GET.keys() - known):
+        name = one_line(min(unknown), 80)
+        raise Problem("invalid_request", f"This route has no query parameter {name!r}.", field=name)
 
 
 async def _hold(hold: Hold) -> None:

@@ -40,8 +40,8 @@ def answer(request: HttpRequest, error: Exception | type[Exception]) -> JsonResp
         case DisallowedHost():
             message = "The server does not answer to this host name. Its admin can set FOUREYES_PUBLIC_URL."
             return render(Problem("unknown_host", message), 400)
-        case SuspiciousOperation() | UnicodeDecodeError():
-            return render(Problem("invalid_request", "The request's address or headers are malformed."), 400)
+        case SuspiciousOperation():
+            return malformed()
         case OperationalError():
             logger.error("The database failed: %s", error)
             return render(TryLater("database_unavailable", "The database is unavailable. Try again."))
@@ -49,6 +49,10 @@ def answer(request: HttpRequest, error: Exception | type[Exception]) -> JsonResp
     return render(
         Problem("internal_error", "Foureyes met an error of its own. Its log has the details."), 500
     )
+
+
+def malformed() -> JsonResponse:
+    return render(Problem("invalid_request", "The request's address or headers are malformed."), 400)
 
 
 def too_large() -> JsonResponse:

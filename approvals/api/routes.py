@@ -74,6 +74,7 @@ _PROBLEM = {
     "description": "RFC 9457 problem details.",
     "content": {problems.CONTENT_TYPE: {"schema": answers.ProblemDetails.model_json_schema()}},
 }
+_PROPOSED: dict[int, Any] = {201: answers.Proposal, 200: answers.Proposal | answers.DryRun}
 _KEY = Header(None, alias="Idempotency-Key", min_length=1, max_length=255, pattern=r"^[ -~]+$")
 _AFTER = Query(None, pattern=r"^[0-9]{1,18}$", description="A cursor from an earlier answer.")
 _LIMIT = Query(50, ge=1, le=200)
@@ -109,7 +110,7 @@ def find_merge_base(request: TokenRequest, name: str, body: requests.MergeBaseRe
 
 @api.post(
     "/proposals",
-    **_described("create_proposal", {201: answers.Proposal, 200: answers.Proposal | answers.DryRun}),
+    **_described("create_proposal", _PROPOSED),
 )
 def create_proposal(
     request: TokenRequest, body: requests.ProposalRequest, dry_run: bool = False, key: str | None = _KEY
@@ -117,8 +118,7 @@ def create_proposal(
     """Propose actions. The answer is 201 whatever the verdict, so read its `state`."""
     token = request.auth
     if dry_run:
-        draft = intake.draft(token, body.claim(), _asked(body.actions))
-        return Answer(present.dry_run(draft, judging.judge(token.agent.id, token.scope, draft)))
+        return _rehearse(token, body.claim(), body.actions)
     return _stored(request, submit.submit(token, body.claim(), _asked(body.actions), _once(request, key)))
 
 
@@ -144,14 +144,20 @@ def get_proposal(request: TokenRequest, id: str, wait: float = Query(0, ge=0, le
 
 @api.post(
     "/proposals/{id}/revisions",
-    **_described("revise_proposal", {201: answers.Proposal, 200: answers.Proposal}),
+    **_described("revise_proposal", _PROPOSED),
 )
 def revise_proposal(
-    request: TokenRequest, id: str, body: requests.RevisionRequest, key: str | None = _KEY
+    request: TokenRequest,
+    id: str,
+    body: requests.RevisionRequest,
+    dry_run: bool = False,
+    key: str | None = _KEY,
 ) -> Answer:
     """Replace the whole change with a new revision, which is judged afresh."""
     proposal = selectors.find_for_agent(request.auth, id)
     claim = body.claim(earlier=proposal.revision.claim.value)
+    if dry_run:
+        return _rehearse(request.auth, claim, body.actions)
     answer = submit.revise(
         request.auth, proposal, body.replaces, claim, _asked(body.actions), _once(request, key)
     )
@@ -174,6 +180,11 @@ def list_events(request: TokenRequest, after: str | None = _AFTER, limit: int = 
 
 def _asked(actions: list[requests.ActionRequest]) -> list[intake.Asked]:
     return [intake.Asked(action.type, action.target, action.args) for action in actions]
+
+
+def _rehearse(token: Token, claim: dict[str, Any], actions: list[requests.ActionRequest]) -> Answer:
+    draft = intake.draft(token, claim, _asked(actions))
+    return Answer(present.dry_run(draft, judging.judge(token.agent.id, token.scope, draft)))
 
 
 def _once(request: HttpRequest, key: str | None) -> submit.Once | None:

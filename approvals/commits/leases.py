@@ -75,7 +75,7 @@ def take(proposal: Proposal) -> Held | None:
     due = judgement.state(approved=judging.standing_approval(proposal, revision.digest) is not None)
     if proposal.state == State.APPLYING:
         record(system, "proposal.resumed", proposal.subject, revision=revision.number, digest=revision.digest)
-    elif due == State.APPROVED:
+    elif due == State.APPROVED or revision.has_landed:  # The latter, if not permitted, ends as failed.
         lifecycle.move(proposal, State.APPLYING, by=system, judgement=judgement)
     else:
         to = State.PENDING if due == State.PENDING else State.DENIED

@@ -9,15 +9,16 @@ from approvals.proposals.models import Action, Proposal
 
 
 def note_for(proposal: Proposal, action: Action) -> Note:
-    revision = proposal.revision
+    approval = judging.standing_approval(proposal, proposal.revision.digest)
+    # Where an approval has carried over, the words are still those that the reviewer saw.
+    revision = (approval and approval.review.revision) or proposal.revision
     slug = slugify(revision.title)[:40].strip("-_")
     parts = [slug, proposal.id.hex[:12], str(action.position + 1) if action.position else ""]
     link = settings.PUBLIC_URL + proposal.get_path() if settings.PUBLIC_URL else str(proposal.id)
-    if approval := judging.standing_approval(proposal, revision.digest):
+    if approval:
         consent = ("Foureyes-Approved-By", approval.user.username)
     else:
-        rules = dict.fromkeys(reason["rule"] for reason in proposal.verdict["reasons"])
-        consent = ("Foureyes-Allowed-By", ", ".join(rules))
+        consent = ("Foureyes-Allowed-By", ", ".join(judging.rule_names(proposal.verdict)))
     return Note(
         name="-".join(filter(None, parts)),
         agent=proposal.agent.name,

@@ -21,6 +21,18 @@ def retry(member: Member, proposal: Proposal) -> None:
 
 
 @writes
+def close(member: Member, proposal: Proposal) -> None:
+    """Give up on a failed proposal, so that it stops asking for attention and can't be retried later."""
+    member.require(*ENTITLED)
+    proposal = lifecycle.reload(proposal)
+    lifecycle.require(proposal, proposal.state == State.FAILED, "closed")
+    kept = " What had landed stays." if proposal.revision.has_landed else ""
+    lifecycle.move(
+        proposal, State.WITHDRAWN, by=member, explanation=f"It failed, and a person closed it.{kept}"
+    )
+
+
+@writes
 def settle(member: Member, proposal: Proposal, *, landed: bool) -> None:
     """Record what a person found in the target about the action whose outcome is unknown."""
     member.require(*ENTITLED)

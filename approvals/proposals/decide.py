@@ -26,6 +26,7 @@ def decide(
     *,
     digest: str,
     choice: Decision.Choice,
+    revision_seen: int | None = None,
     comment: str = "",
     ground: str = "",
     line_comments: Sequence[LineComment] = (),
@@ -34,7 +35,8 @@ def decide(
     member.require(Role.REVIEWER)
     proposal = lifecycle.reload(proposal)
     revision, review = proposal.revision, selectors.open_review(proposal)
-    if digest != revision.digest:
+    # The digest leaves out the title, the justification and the base, which reach the commit too.
+    if digest != revision.digest or revision_seen not in (None, revision.number):
         raise Conflict(
             "outdated_digest",
             f"The change was revised while you were reading, so nothing was decided. This is revision "

@@ -13,7 +13,7 @@ from approvals.proposals import lifecycle, previews
 from approvals.proposals.drafts import Draft, DraftAction, destination, target_of
 from approvals.proposals.models import Action, Proposal
 from approvals.proposals.revisions import add_revision
-from approvals.proposals.states import ActionState, State
+from approvals.proposals.states import State
 from approvals.runtime import outbox
 from approvals.runtime.errors import TryLater
 from approvals.runtime.transaction import writes
@@ -66,7 +66,7 @@ def follow(proposal: Proposal, found: Draft | Moved) -> None:
 
 def check_proposal(proposal_id: str) -> None:
     proposal = Proposal.objects.select_related("current").get(pk=proposal_id)
-    if proposal.state not in _WATCHED or _has_landed(proposal):
+    if proposal.state not in _WATCHED or proposal.revision.has_landed:
         return
     try:
         found = look(proposal, proposal.revision.ordered_actions)
@@ -111,9 +111,9 @@ def _queue_checks(target: Target, proposal_ids: list[UUID]) -> None:
 @writes
 def _follow_if_unchanged(seen: Proposal, found: Draft | Moved) -> None:
     proposal = lifecycle.reload(seen)
-    if proposal.current_id == seen.current_id and proposal.state in _WATCHED and not _has_landed(proposal):
+    if (
+        proposal.current_id == seen.current_id
+        and proposal.state in _WATCHED
+        and not proposal.revision.has_landed
+    ):
         follow(proposal, found)
-
-
-def _has_landed(proposal: Proposal) -> bool:
-    return any(action.state == ActionState.APPLIED for action in proposal.revision.ordered_actions)

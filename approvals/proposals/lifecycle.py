@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.accounts.actors import Actor, System, record
-from approvals.proposals.judging import Judgement
+from approvals.proposals.judging import Judgement, rule_names
 from approvals.proposals.models import Event, Proposal, Review
 from approvals.proposals.states import EXPIRING, REVISABLE, STARTING, TRANSITIONS, State
 from approvals.runtime import live, outbox, workers
@@ -91,13 +91,14 @@ def _enter(
             purpose=Review.Purpose.GATE,
             revision=revision,
             created_at=since,
+            rules=rule_names(proposal.verdict),
         )
 
     if kind == "proposal.created":
         proposal.position = entry.index
     proposal.state, proposal.state_since, proposal.explanation = state, since, explanation
     lifetime = timedelta(hours=settings.EXPIRY_HOURS)
-    proposal.expires_at = since + lifetime if state in EXPIRING else None
+    proposal.expires_at = since + lifetime if state in EXPIRING and not revision.has_landed else None
     proposal.save()
 
     Event.objects.create(

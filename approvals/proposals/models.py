@@ -68,6 +68,11 @@ class Revision(Row):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["proposal", "number"], name="one_revision_a_number")]
 
+    @property
+    def has_landed(self) -> bool:
+        """In part or whole. From then on it can only be finished or left failed, never replaced."""
+        return any(action.state == ActionState.APPLIED for action in self.ordered_actions)
+
     @cached_property
     def ordered_actions(self) -> list["Action"]:
         return list(self.actions.select_related("target", "preview").order_by("position"))
@@ -137,6 +142,7 @@ class Review(Row):
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="reviews")
     purpose = models.CharField(max_length=8, choices=Purpose)
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="reviews")
+    rules = models.JSONField(default=list)  # The names of those that asked for it.
     closed_at = models.DateTimeField(null=True)
 
 

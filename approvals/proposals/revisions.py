@@ -5,6 +5,7 @@ from uuid import UUID
 from approvals.accounts.actors import Actor
 from approvals.connectors.base import Json
 from approvals.diffs.severity import severity
+from approvals.policy.engine import NO_RULE
 from approvals.proposals import drafts, judging, lifecycle, previews
 from approvals.proposals.drafts import Draft
 from approvals.proposals.models import Action, Proposal, Revision
@@ -47,6 +48,8 @@ def add_revision(
 
     judgement = judging.judge(proposal.agent_id, scope, draft)
     approval = judging.standing_approval(proposal, revision.digest) if proposal.current else None
+    if approval and not {*judging.rule_names(judgement.to_json())} <= {*approval.review.rules, NO_RULE}:
+        approval = None  # The agent's new claim has brought in a rule that the reviewer never saw.
     state = judgement.state(approved=approval is not None)
     if approval and state == State.APPROVED:
         explanation = "It is identical to a revision that was approved, so that approval holds."

@@ -35,7 +35,7 @@ TRANSITIONS: dict[str, set[State]] = {
     State.STALE: _LAPSED,
     State.APPROVED: {State.APPLYING, State.PENDING, State.DENIED, State.STALE} | _LAPSED,
     State.APPLYING: {State.APPLIED, State.FAILED, State.UNKNOWN, State.APPROVED, State.STALE},
-    State.FAILED: {State.APPROVED},
+    State.FAILED: {State.APPROVED, State.WITHDRAWN},
     State.UNKNOWN: {State.APPLIED, State.FAILED},
 }
 

@@ -10,7 +10,7 @@ from approvals.proposals.drafts import Draft, target_of
 from approvals.proposals.intake import Asked
 from approvals.proposals.models import Proposal, Submission
 from approvals.proposals.revisions import add_revision
-from approvals.proposals.states import REVISABLE, TRANSITIONS, ActionState, State
+from approvals.proposals.states import REVISABLE, TRANSITIONS, State
 from approvals.runtime.errors import Conflict, Forbidden, Problem
 from approvals.runtime.transaction import writes
 
@@ -55,7 +55,7 @@ def withdraw(token: Token, proposal: Proposal) -> Proposal:
     _check_scope(token, proposal)
     if proposal.state != State.WITHDRAWN:
         lifecycle.require(proposal, State.WITHDRAWN in TRANSITIONS.get(proposal.state, ()), "withdrawn")
-        if any(action.state == ActionState.APPLIED for action in proposal.revision.ordered_actions):
+        if proposal.revision.has_landed:
             raise Conflict("wrong_state", "Part of this proposal has landed, so it can't be withdrawn.")
         lifecycle.move(proposal, State.WITHDRAWN, by=token)
     return proposal

@@ -1,13 +1,23 @@
 """What the API and the pages share of ASGI."""
 
+import io
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpResponse
 
 Scope = dict[str, Any]
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
+
+
+def make_request(scope: Scope, body: bytes) -> ASGIRequest | None:
+    """None if its address or headers can't be read."""
+    try:
+        return ASGIRequest(scope, io.BytesIO(body))
+    except (ValueError, LookupError):
+        return None
 
 
 async def send_response(response: HttpResponse, send: Send, *, more: bool = False) -> None:

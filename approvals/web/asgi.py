@@ -3,14 +3,11 @@
 Django's own ASGI handler starts a thread and opens a database connection for each request, without limit.
 """
 
-import io
-
-from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
 from django.http import HttpResponse, HttpResponseBadRequest
 
 from approvals.runtime import threads
-from approvals.runtime.http import Scope, Send, send_response
+from approvals.runtime.http import Scope, Send, make_request, send_response
 
 _handler = BaseHandler()
 _handler.load_middleware()
@@ -21,9 +18,7 @@ async def serve(scope: Scope, body: bytes, send: Send) -> None:
 
 
 def _respond(scope: Scope, body: bytes) -> HttpResponse:
-    try:
-        request = ASGIRequest(scope, io.BytesIO(body))
-    except UnicodeDecodeError:
+    if (request := make_request(scope, body)) is None:
         return HttpResponseBadRequest()
     response = _handler.get_response(request)
     assert isinstance(response, HttpResponse), "No page streams."

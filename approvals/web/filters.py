@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 from approvals.diffs import severity
 from approvals.diffs.visible import visible_code, visible_html, visible_text
 from approvals.policy.engine import Effect
+from approvals.proposals import judging
 from approvals.proposals.previews import path_text
 from approvals.proposals.states import State
 from approvals.runtime import text
@@ -59,12 +60,7 @@ def milliseconds(number: int) -> str:
 
 @register.filter
 def rule_names(verdict: dict[str, Any]) -> str:
-    return ", ".join(
-        dict.fromkeys(
-            reason["rule"].strip("()") if reason["rule"][0] == "(" else reason["rule"]
-            for reason in verdict["reasons"]
-        )
-    )
+    return ", ".join(name[1:-1] if name[0] == "(" else name for name in judging.rule_names(verdict))
 
 
 @register.filter

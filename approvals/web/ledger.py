@@ -4,11 +4,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.accounts.models import Member
+from approvals.proposals import integrity
 from approvals.web.access import for_member
 from approvals.web.frame import SEE_LEDGER
 from approvals.web.names import Names
 from approvals.web.paging import page_of
-from ledger import audit
 from ledger.models import Log
 from ledger.verifier import Broken
 
@@ -31,7 +31,7 @@ def entries(request: HttpRequest, member: Member) -> HttpResponse:
 @for_member(*SEE_LEDGER)
 def verify(request: HttpRequest, member: Member) -> HttpResponse:
     try:
-        head = audit.verify(member.workspace_id)
+        head = integrity.verify(member.workspace_id)
         messages.success(request, f"The ledger is whole: all {head.size:,} entries match their hashes.")
     except Broken as broken:
         messages.error(request, f"The ledger is broken at {broken}.")

@@ -11,6 +11,7 @@ _proposal = [
     path("claim.json", page.claim, name="claim"),
     path("decide/", deciding.decide, name="decide"),
     path("retry/", deciding.retry, name="retry"),
+    path("close/", deciding.close, name="close"),
     path("settle/", deciding.settle, name="settle"),
     path("presence/", deciding.presence, name="presence"),
     path("lines/", files.lines, name="lines"),

@@ -4,9 +4,9 @@ from argparse import Namespace
 from approvals.accounts import workspaces
 from approvals.accounts.models import Workspace
 from approvals.fatigue.report import make_report
+from approvals.proposals import integrity
 from approvals.runtime.errors import Problem
 from approvals.runtime.text import duration
-from ledger import audit
 from ledger.verifier import Broken
 
 
@@ -32,7 +32,7 @@ def verify(options: Namespace) -> None:
     for workspace in chosen:
         name = f" of {workspace.name}" if len(chosen) > 1 else ""
         try:
-            head = audit.verify(workspace.id)
+            head = integrity.verify(workspace.id)
             print(f"The ledger{name} is whole: {head.size:,} entries, root {head.root().hex()}")
         except Broken as broken:
             faults.append(f"The ledger{name} is broken at {broken}.")

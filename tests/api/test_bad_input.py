@@ -130,6 +130,9 @@ def test_odd_requests_get_problem_details_too(agent, subtests):
         ("GET", "/proposals", {"Host": "elsewhere.example"}, 400),
         ("GET", "/proposals", {"Authorization": b"Bearer \xff"}, 401),
         ("POST", "/proposals", {"Idempotency-Key": "k" * 300}, 422),
+        ("POST", "/proposals", {"Content-Type": "application/json; charset*=bogus''x%ff"}, 400),
+        ("POST", "/proposals?dryrun=true", {}, 422),
+        ("POST", f"/proposals/{mine}/withdraw?dry_run=true", {}, 422),
         ("POST", "/targets/%00/merge-base", {}, 404),
     ]:
         with subtests.test(f"{method} {path[:40]}"):

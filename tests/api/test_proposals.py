@@ -85,6 +85,13 @@ def test_a_dry_run_stores_nothing(agent):
     assert agent.proposes({"docs/guide.md": "# New\n"})["digest"] == answer.json()["digest"]
 
 
+def test_a_revision_can_be_a_dry_run_too(agent):
+    proposal = agent.proposes()
+    path = f"/proposals/{proposal['id']}/revisions?dry_run=true"
+    answer = agent.http.post(path, json=body({"docs/guide.md": "# New\n"}, replaces=1))
+    assert (answer.json()["verdict"]["effect"], agent.reads(proposal)) == ("allow", proposal)
+
+
 def test_a_wait_holds_through_approval_until_the_commit(agent, reviewer, repo):
     proposal = agent.proposes()
     assert agent.reads(proposal, wait=0.2)["state"] == "pending"

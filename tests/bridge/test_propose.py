@@ -91,6 +91,13 @@ def test_a_linked_work_tree_that_has_merged_the_branch(run, repo, clone, tmp_pat
     assert (preview["base"], [file["path"] for file in preview["files"]]) == (head, ["fares.py"])
 
 
+def test_a_sparse_clone_proposes_its_new_files_and_deletes_nothing(run, clone):
+    git(clone, "sparse-checkout", "set", "src")
+    write_files(clone, {"elsewhere/new.txt": "x\n"})
+    files = json.loads(run(*PROPOSE, "--json")[1])["actions"][0]["preview"]["files"]
+    assert [file["path"] for file in files] == ["elsewhere/new.txt"]
+
+
 def test_waiting_revising_and_the_exit_codes(start, run, agent, reviewer, repo, clone):
     write_files(clone, CHILD_FARE)
     waiting = start(*PROPOSE, "--wait", "--plan", "Edit it", "--check", "echo $FOUREYES_KEY ran; exit 3")
@@ -140,7 +147,8 @@ def test_each_error_is_one_line(run, clone, tmp_path):
         ((*PROPOSE, "--target", "shpo"), {}, 1, "Did you mean 'shop'"),
         ((*PROPOSE, "--patch", "missing.patch"), {}, 1, "missing.patch can't be read"),
         ((*PROPOSE, "--patch", os.devnull), {}, 1, "empty"),
-        (("status", "../tokens"), {}, 1, "no "),
+        (("status", "."), {}, 1, "not a proposal's id"),
+        ((*PROPOSE, "--patch", ""), {}, 2, "the patch is empty"),
         (("propose", "--target", "shop"), {}, 2, "--title and --why are required"),
     ]:
         exited, out, err = run(*args, **options)

@@ -6,9 +6,9 @@ from approvals.connectors.git import push
 from approvals.connectors.git.connector import GitConnector
 from approvals.runtime.workers import work
 from benchmarks.harness.repository import Repository, git
-from tests.support.cast import FILES, action, ledger_kinds, work_later
+from tests.support.cast import ALLOW_ALL, FILES, action, ledger_kinds, work_later
 
-PROTECTED = 'echo "GH006: Protected branch update failed" >&2; exit 1'
+PROTECTED = "echo \"GH006: Protected branch update failed; stale info in 'yarn.lock'\" >&2; exit 1"
 
 
 @pytest.fixture
@@ -129,6 +129,17 @@ def test_the_mirror_is_only_a_cache(agent, reviewer, repo, settings, before_push
     assert ledger_kinds(proposal).count("action.attempted") == 1
 
 
+@pytest.mark.parametrize("kind", ["commit", "blob"])
+def test_a_damaged_mirror_is_rebuilt(team, agent, repo, settings, kind):
+    (mirror,) = (settings.DATA_DIR / "mirrors" / str(team.workspace.id)).glob("*.git")
+    oid = repo.head("main" if kind == "commit" else "main:fares.py")
+    (loose := mirror / "objects" / oid[:2] / oid[2:]).chmod(0o600)
+    loose.write_bytes(b"")
+    first = agent.posts()
+    assert first.status_code == 201 or "will be rebuilt" in first.json()["detail"]
+    assert agent.posts().status_code == 201
+
+
 def test_the_last_check_catches_a_clash_that_all_else_missed(agent, reviewer, repo, monkeypatch):
     proposal = agent.proposes({"lib": "a file\n"})
     reviewer.approves(proposal)
@@ -156,6 +167,22 @@ def test_several_actions_are_all_checked_before_any_lands(agent, reviewer, repo,
     wiki.commit({"b.txt": "theirs\n"})
     work()
     assert (agent.state(proposal), repo.subjects()) == ("stale", [])
+
+
+def test_once_part_has_landed_it_never_goes_back_to_people_or_the_agent(team, agent, reviewer, repo, wiki):
+    team.load_policy(ALLOW_ALL)
+    wiki.hook("pre-receive", PROTECTED)
+    proposal = agent.proposes(actions=BOTH)
+    work()
+    team.load_policy("")
+    wiki.hook("pre-receive", None)
+    reviewer.submit(reviewer.opens(proposal), "/retry/")
+    assert agent.reads(proposal)["expires_at"] is None
+    work()
+    assert (agent.state(proposal), repo.subjects(), wiki.subjects()) == ("failed", ["A change"], [])
+    reviewer.submit(reviewer.opens(proposal), "/close/")
+    closed = agent.reads(proposal)
+    assert (closed["state"], "had landed stays" in closed["explanation"]) == ("withdrawn", True)
 
 
 def test_a_retry_skips_what_has_landed(agent, reviewer, repo, wiki):

@@ -58,6 +58,13 @@ def test_an_approval_covers_only_the_revision_that_was_read(agent, reviewer, rep
     assert "Looks fine" in refusal.text
 
 
+def test_words_that_were_swapped_during_the_review_are_not_approved_unseen(agent, reviewer):
+    proposal = agent.proposes({"a.txt": "a\n"})
+    page = reviewer.opens(proposal)
+    assert agent.revises(proposal, {"a.txt": "a\n"}, title="Swapped")["digest"] == proposal["digest"]
+    assert (reviewer.decide(page, "approve").status_code, agent.state(proposal)) == (409, "pending")
+
+
 def test_a_revision_during_an_approval(agent, reviewer, repo):
     for number in range(6):
         path = f"{number}.txt"

@@ -99,6 +99,18 @@ def test_an_approval_carries_over_to_an_identical_digest_and_no_other(agent, rev
     assert agent.revises(different, {"fares.py": "CHILD = 2\n"})["state"] == "pending"
 
 
+@pytest.mark.parametrize(("exit_code", "subjects"), [(0, ["As read"]), (1, [])])
+def test_a_carried_approval_covers_no_new_words_and_no_new_rule(agent, reviewer, repo, exit_code, subjects):
+    proposal = agent.proposes({"a.txt": "a\n"}, title="As read")
+    reviewer.approves(proposal)
+    repo.commit({"a.txt": "in the way\n"})
+    work()
+    repo.commit({"a.txt": None})
+    agent.revises(proposal, {"a.txt": "a\n"}, title="Signed off by security", run={"exit_code": exit_code})
+    work()
+    assert repo.subjects()[2:] == subjects
+
+
 def test_a_target_that_was_pointed_elsewhere_gets_nothing(team, agent, reviewer, repo, tmp_path):
     elsewhere = Repository(tmp_path / "elsewhere", FILES)
     approved, waiting = agent.proposes(), agent.proposes({"a.txt": "a\n"})

@@ -2,10 +2,12 @@
 
 import pytest
 
+from approvals.proposals import integrity
 from approvals.proposals.models import Action, Blob, Decision, Event, Proposal
 from approvals.runtime.workers import work
 from ledger import audit, log
 from ledger.models import Entry
+from ledger.verifier import Broken
 from tests.support.cast import at_once
 
 
@@ -52,6 +54,15 @@ def test_entries_hold_no_free_text_or_names(team, agent, reviewer, repo):
     everything = b"".join(bytes(entry.raw) for entry in Entry.objects.all()).decode()
     assert "action.applied" in everything
     assert not [word for word in ("zebra", "coder", "shop", str(repo.path)) if word in everything]
+
+
+@pytest.mark.parametrize("tamper", [lambda blobs: blobs.update(data=b"x"), lambda blobs: blobs.delete()])
+def test_verifying_covers_the_stored_files(team, agent, tamper):
+    agent.proposes()
+    head = integrity.verify(team.workspace.id)
+    tamper(Blob.objects.all())
+    with pytest.raises(Broken, match=f"entry {head.size - 1}: a file"):
+        integrity.verify(team.workspace.id)
 
 
 def test_the_ledger_stays_whole_under_concurrent_work(team, agent):

@@ -1,5 +1,8 @@
 """The forms on the review page. Each works without JavaScript."""
 
+from collections.abc import Callable
+from functools import partial
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -22,6 +25,7 @@ _LINE_COMMENTS = TypeAdapter(list[LineComment])
 
 class DecisionForm(forms.Form):
     digest = forms.CharField(max_length=200)
+    revision = forms.IntegerField(required=False)
     decision = forms.ChoiceField(choices=Decision.Choice.choices)
     ground = forms.ChoiceField(choices=Decision.Ground.choices, required=False)
     comment = forms.CharField(max_length=50_000, required=False)
@@ -51,6 +55,7 @@ def decide(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResp
             member,
             proposal,
             digest=given["digest"],
+            revision_seen=given["revision"],
             choice=Decision.Choice(given["decision"]),
             comment=given["comment"].replace("\r\n", "\n"),
             ground=given["ground"] or Decision.Ground.FAULT,
@@ -65,23 +70,23 @@ def decide(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResp
 @require_POST
 @for_proposal
 def retry(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
-    try:
-        settling.retry(member, proposal)
-    except Problem as problem:
-        return _refused(request, member, proposal, problem)
-    return redirect(proposal.get_path())
+    return _attempt(request, member, proposal, settling.retry)
+
+
+@require_POST
+@for_proposal
+def close(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
+    return _attempt(request, member, proposal, settling.close)
 
 
 @require_POST
 @for_proposal
 def settle(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
-    try:
-        if request.POST.get("landed") not in ("yes", "no"):
-            raise Problem("invalid_request", "Say whether it landed.")
-        settling.settle(member, proposal, landed=request.POST["landed"] == "yes")
-    except Problem as problem:
-        return _refused(request, member, proposal, problem)
-    return redirect(proposal.get_path())
+    if request.POST.get("landed") not in ("yes", "no"):
+        raise Problem("invalid_request", "Say whether it landed.")
+    return _attempt(
+        request, member, proposal, partial(settling.settle, landed=request.POST["landed"] == "yes")
+    )
 
 
 @require_POST
@@ -89,6 +94,16 @@ def settle(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResp
 def presence(request: HttpRequest, member: Member, proposal: Proposal) -> HttpResponse:
     receipts.note_presence(member, proposal, here=request.POST.get("here") == "yes")
     return HttpResponse(status=204)
+
+
+def _attempt(
+    request: HttpRequest, member: Member, proposal: Proposal, service: Callable[[Member, Proposal], None]
+) -> HttpResponse:
+    try:
+        service(member, proposal)
+    except Problem as problem:
+        return _refused(request, member, proposal, problem)
+    return redirect(proposal.get_path())
 
 
 def _refused(request: HttpRequest, member: Member, proposal: Proposal, problem: Problem) -> HttpResponse:

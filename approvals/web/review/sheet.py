@@ -3,16 +3,16 @@
 import functools
 import hashlib
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from approvals.connectors.base import Json, Preview
+from approvals.connectors.git.setup import generated_globs
 from approvals.diffs.layout import Hunk, Layout
 from approvals.diffs.model import BadChange, FileDiff
 from approvals.diffs.severity import CAUTION, severity
-from approvals.policy.globs import any_match
+from approvals.policy.globs import all_match
 from approvals.proposals import previews, since
 from approvals.proposals.drafts import target_of
 from approvals.proposals.models import Action, Proposal, Revision
@@ -55,11 +55,9 @@ class Item:
     @property
     def generated(self) -> bool:
         """Only the admin's list says so. A renamed file must be on it by both names."""
-        globs = [
-            glob.strip() for glob in re.split(r"[,\n]", target_of(self.action).settings.get("generated", ""))
-        ]
+        globs = generated_globs(target_of(self.action).settings)
         paths = [self.path, previews.path_text(self.file["old_path"] or self.file["path"])]
-        return any(globs) and all(any_match([path], list(filter(None, globs))) for path in paths)
+        return all_match(paths, globs)
 
 
 @dataclass
