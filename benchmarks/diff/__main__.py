@@ -33,7 +33,7 @@ def read_options() -> argparse.Namespace:
     add("--only", nargs="+", choices=PARTS, default=PARTS, help="which tables to print")
     add("--lines", nargs="+", type=int, choices=list(TARGETS), default=list(TARGETS), help="sizes to compare")
     add("--series", nargs="+", choices=list(SERIES), default=list(SERIES), help="what to grow")
-    add("--repeat", type=int, metavar="N", help="visits for each row (default: 5, and 3 at the largest size)")
+    add("--repeat", type=int, metavar="N", help="visits for each row (default: 15, 5 or 3, by size)")
     add("--growth-repeat", type=int, default=1, metavar="N", help="servers for each size (default: 1)")
     add("--quick", action="store_true", help="default to --only comparison --lines 200 2000 --repeat 3")
     if parser.parse_args().quick:

@@ -31,7 +31,8 @@ class Case:
 
     @property
     def usual_repeat(self) -> int:
-        return 3 if self.lines == max(TARGETS) else 5  # Gitea takes many seconds over each of the largest.
+        # The smallest takes only a few frames, so it is noisy. Gitea takes many seconds over the largest.
+        return {min(TARGETS): 15, max(TARGETS): 3}.get(self.lines, 5)
 
     def changes(self, purpose: str, count: int) -> list[Change]:
         folders = (f"{purpose}_{self.lines}_{self.files}_{n}" for n in range(count))
