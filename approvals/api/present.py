@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest
 
 from approvals.accounts.models import Target, Token
@@ -14,6 +13,7 @@ from approvals.proposals.comments import LineComment
 from approvals.proposals.drafts import Draft
 from approvals.proposals.judging import Judgement
 from approvals.proposals.models import Decision, Event, Proposal
+from approvals.runtime.http import server_address
 
 
 def target(token: Token, row: Target) -> answers.Target:
@@ -29,7 +29,7 @@ def target(token: Token, row: Target) -> answers.Target:
 
 
 def proposal(request: HttpRequest, row: Proposal) -> answers.Proposal:
-    revision, path = row.revision, row.get_path()
+    revision = row.revision
     claim, actions = revision.claim.value, revision.ordered_actions
     return answers.Proposal(
         id=row.id,
@@ -37,7 +37,7 @@ def proposal(request: HttpRequest, row: Proposal) -> answers.Proposal:
         explanation=row.explanation,
         revision=revision.number,
         digest=revision.digest,
-        url=settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path),
+        url=server_address(request) + row.get_path(),
         title=revision.title,
         task=revision.task.name,
         verdict=answers.Verdict(**row.verdict),

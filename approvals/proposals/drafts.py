@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import rfc8785
@@ -36,6 +37,22 @@ class Draft:
     actions: list[DraftAction]
     blobs: dict[str, bytes] = field(default_factory=dict)
     behind: bool = False
+
+    @cached_property
+    def summary(self) -> Json:
+        stored = [action.preview for action in self.actions]
+        files = [file for preview in stored for file in preview["files"]]
+        return {
+            "types": sorted({action.type for action in self.actions}),
+            "targets": sorted({action.target.name for action in self.actions}),
+            "exit_code": (self.claim["run"] or {}).get("exit_code"),
+            "files": len(files),
+            "kinds": {
+                kind: sum(f["kind"] == kind for f in files) for kind in sorted({f["kind"] for f in files})
+            },
+            **{total: sum(file[total] for file in files) for total in ("added", "removed", "words")},
+            "warnings": list(dict.fromkeys(warning["code"] for warning in warnings(self.claim, stored))),
+        }
 
 
 def target_of(action: Action) -> Target:
@@ -91,17 +108,3 @@ def warnings(claim: Json, stored: Sequence[Json]) -> list[Json]:
     for position, preview in enumerate(stored):
         found += [{**warning, "action": position} for warning in previews.warnings_of(preview)]
     return sorted(found, key=lambda warning: -severity(warning["code"]))
-
-
-def summary(draft: Draft) -> Json:
-    stored = [action.preview for action in draft.actions]
-    files = [file for preview in stored for file in preview["files"]]
-    return {
-        "types": sorted({action.type for action in draft.actions}),
-        "targets": sorted({action.target.name for action in draft.actions}),
-        "exit_code": (draft.claim["run"] or {}).get("exit_code"),
-        "files": len(files),
-        "kinds": {kind: sum(f["kind"] == kind for f in files) for kind in sorted({f["kind"] for f in files})},
-        **{total: sum(file[total] for file in files) for total in ("added", "removed", "words")},
-        "warnings": list(dict.fromkeys(warning["code"] for warning in warnings(draft.claim, stored))),
-    }

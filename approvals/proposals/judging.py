@@ -11,9 +11,9 @@ from approvals.connectors.base import Json
 from approvals.connectors.registry import CONNECTORS
 from approvals.policy import engine
 from approvals.policy.engine import Effect, Reason, Verdict
-from approvals.proposals import drafts, previews
+from approvals.proposals import drafts, previews, selectors
 from approvals.proposals.drafts import Draft, DraftAction
-from approvals.proposals.models import Decision, Proposal, Review
+from approvals.proposals.models import Decision, Proposal
 from approvals.proposals.states import State
 
 
@@ -41,7 +41,7 @@ def judge(agent_id: UUID, token_scope: Json, draft: Draft) -> Judgement:
         verdict = Verdict(Effect.DENY, refusals, [])
     else:
         claimed = [warning["code"] for warning in drafts.claim_warnings(draft.claim)]
-        summary = drafts.summary(draft)
+        summary = draft.summary
         totals = {
             "actions": len(draft.actions),
             "files": summary["files"],
@@ -65,11 +65,7 @@ def rule_names(verdict: Json) -> list[str]:
 
 def standing_approval(proposal: Proposal, digest: str) -> Decision | None:
     """The approval of this very digest, unless someone has objected to the proposal since."""
-    decisions = Decision.objects.filter(
-        review__revision__proposal=proposal, review__purpose=Review.Purpose.GATE
-    )
-    newest_first = decisions.order_by("-review__revision__number", "-created_at")
-    for decision in newest_first.select_related("user", "review__revision"):
+    for decision in selectors.decisions_on(proposal).order_by("-review__revision__number", "-created_at"):
         if decision.choice != Decision.Choice.APPROVE:
             return None
         if decision.digest == digest:

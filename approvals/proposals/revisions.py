@@ -18,7 +18,7 @@ def add_revision(
     proposal: Proposal, draft: Draft, *, by: Actor, task_id: UUID, scope: Json, explanation: str = ""
 ) -> None:
     workspace_id = proposal.workspace_id
-    summary = drafts.summary(draft)
+    summary = draft.summary
     revision = Revision.objects.create(
         proposal=proposal,
         number=proposal.current.number + 1 if proposal.current else 1,

@@ -4,8 +4,9 @@ import io
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 
 Scope = dict[str, Any]
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
@@ -18,6 +19,10 @@ def make_request(scope: Scope, body: bytes) -> ASGIRequest | None:
         return ASGIRequest(scope, io.BytesIO(body))
     except (ValueError, LookupError):
         return None
+
+
+def server_address(request: HttpRequest) -> str:
+    return str(settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"))
 
 
 async def send_response(response: HttpResponse, send: Send, *, more: bool = False) -> None:

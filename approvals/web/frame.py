@@ -44,7 +44,3 @@ def context(request: HttpRequest) -> dict[str, Any]:
                 "admin": member.holds(Role.ADMIN),
             }
     return {"frame": frame}
-
-
-def server_address(request: HttpRequest) -> str:
-    return str(settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"))

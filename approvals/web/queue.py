@@ -7,9 +7,9 @@ from approvals.accounts.models import Member, Role
 from approvals.accounts.targets import targets_of
 from approvals.proposals import queue as listing
 from approvals.proposals.selectors import proposals_of_member
+from approvals.runtime.http import server_address
 from approvals.runtime.text import one_line
 from approvals.web.access import for_member, is_fragment
-from approvals.web.frame import server_address
 from approvals.web.paging import page_of, whole_number
 
 # Each view's name, and what it says when it is empty.

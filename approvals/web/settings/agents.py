@@ -9,9 +9,9 @@ from django.views.decorators.http import require_POST
 
 from approvals.accounts import agents, people, targets
 from approvals.accounts.models import Member, Role, Rung
+from approvals.runtime.http import server_address
 from approvals.web.access import for_member
 from approvals.web.forms import Form, render_form
-from approvals.web.frame import server_address
 
 _RUNGS = [
     (Rung.PROPOSE, "Propose: its actions apply as policy says"),

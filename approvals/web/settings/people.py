@@ -7,9 +7,9 @@ from django.views.decorators.http import require_POST
 
 from approvals.accounts import links, people
 from approvals.accounts.models import Link, Member, Role, User
+from approvals.runtime.http import server_address
 from approvals.web.access import for_member
 from approvals.web.forms import Form, render_form
-from approvals.web.frame import server_address
 
 _ROLES = [
     (Role.REVIEWER, "Reviewer: decides on proposals"),
