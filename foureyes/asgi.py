@@ -5,7 +5,6 @@ from django.http import HttpResponse
 from approvals.api import asgi as api
 from approvals.api import problems
 from approvals.api.transfer import receiving
-from approvals.runtime import room
 from approvals.runtime.errors import Problem
 from approvals.runtime.http import Receive, Scope, Send, send_response
 from approvals.web import asgi as pages
@@ -26,7 +25,7 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
         await _answer_monitor(scope, send)
         return
     is_api = scope["path"].startswith("/api/")
-    async with receiving(scope, receive, send, room.API_BYTES if is_api else room.PAGE_BYTES) as body:
+    async with receiving(scope, receive, send, is_api=is_api) as body:
         if body is not None:
             await (api.serve(scope, body, send) if is_api else pages.serve(scope, body, receive, send))
 

@@ -1,6 +1,7 @@
 """Signs checkpoints, and never one that contradicts the last that this machine gave out."""
 
 import fcntl
+from collections.abc import Collection
 from pathlib import Path
 from uuid import UUID
 
@@ -21,7 +22,7 @@ def publish(log: Log) -> str:
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         last = _last(log.id, signer)
-        note = _sign(log.id, signer, log.size, last)
+        note = _sign(log.id, signer, [log.size], last)[log.size]
         if last is None or last.size < log.size:
             path.with_suffix(".new").write_text(note, encoding="utf-8")
             path.with_suffix(".new").replace(path)
@@ -30,8 +31,12 @@ def publish(log: Log) -> str:
 
 def at(log: Log, size: int) -> str:
     """A checkpoint of its first entries, which is the same each time. It writes nothing."""
+    return at_each(log, [size])[size]
+
+
+def at_each(log: Log, sizes: Collection[int]) -> dict[int, str]:
     signer = signing.signer_of(log)
-    return _sign(log.id, signer, size, _last(log.id, signer))
+    return _sign(log.id, signer, sizes, _last(log.id, signer))
 
 
 def last_published(log: Log) -> Checkpoint | None:
@@ -57,10 +62,17 @@ def change_key(log_id: UUID, *, actor: str, subject: str, lost: bool) -> bool:
     return True
 
 
-def _sign(log_id: UUID, signer: Signer, size: int, last: Checkpoint | None) -> str:
+def _sign(log_id: UUID, signer: Signer, sizes: Collection[int], last: Checkpoint | None) -> dict[int, str]:
+    known = last.size if last else 0
+    paths = {
+        size: proofs.consistency_spans(*sorted((known, size))) if known and size else [] for size in sizes
+    }
     try:
-        new = Checkpoint(signer.key.name, size, tree.root_at(log_id, size))
-        is_consistent = last is None or _agree(log_id, *sorted((last, new), key=lambda each: each.size))
+        hashes = tree.hashes_of(log_id, {span for size, path in paths.items() for span in ((0, size), *path)})
+        made = [Checkpoint(signer.key.name, size, hashes[0, size]) for size in paths]
+        is_consistent = last is None or all(
+            _agree(last, new, [hashes[span] for span in paths[new.size]]) for new in made
+        )
     except Broken:
         is_consistent = False
     if not is_consistent:
@@ -69,15 +81,12 @@ def _sign(log_id: UUID, signer: Signer, size: int, last: Checkpoint | None) -> s
             "verify`. If it was restored on purpose, run `foureyes restore --in-place`; if that was done on "
             "another machine, move checkpoints/ out of this one's data folder."
         )
-    return notes.sign(new.text, signer)
+    return {new.size: notes.sign(new.text, signer) for new in made}
 
 
-def _agree(log_id: UUID, old: Checkpoint, new: Checkpoint) -> bool:
-    if old.size == 0:
-        return True
-    return proofs.extends(
-        new.root, new.size, old.root, old.size, tree.consistency(log_id, old.size, new.size)
-    )
+def _agree(one: Checkpoint, other: Checkpoint, proof: list[bytes]) -> bool:
+    old, new = sorted((one, other), key=lambda each: each.size)
+    return old.size == 0 or proofs.extends(new.root, new.size, old.root, old.size, proof)
 
 
 def _last(log_id: UUID, signer: Signer) -> Checkpoint | None:

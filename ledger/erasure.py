@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from ledger import log
+from ledger import log, quick_json
 from ledger.models import Content, Entry
 
 KIND = "content.erased"
@@ -17,7 +17,7 @@ def erase(log_id: UUID, stand_ins: Mapping[str, object], *, actor: str, subject:
 
     The entry names both, so verifying can tell an erasure from a removal, and nothing else can pose as a stand-in.
     """
-    raws = {reference: log.as_json(value) for reference, value in stand_ins.items()}
+    raws = {reference: quick_json.dumps(value) for reference, value in stand_ins.items()}
     erased = {reference: _digest(raw) for reference, raw in raws.items()}
     entry = log.append(log_id, kind=KIND, actor=actor, subject=subject, data={**data, "erased": erased})
     for reference, raw in raws.items():

@@ -1,7 +1,5 @@
 """Writing to a log. Callers hold the transaction, so an entry commits with the change that it records."""
 
-import json
-import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,7 +11,7 @@ from uuid import UUID
 from django.db import connection
 from django.utils import timezone
 
-from ledger import format, signing
+from ledger import entropy, format, quick_json, signing
 from ledger.merkle import Frontier
 from ledger.models import Content, Entry, Log
 
@@ -41,7 +39,6 @@ class Store:
 
 
 store = Store()
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 _backfill: ContextVar[Backfill | None] = ContextVar("backfill", default=None)
 
 
@@ -80,12 +77,8 @@ def append(log_id: UUID, *, kind: str, actor: str, subject: str, data: Mapping[s
 
 def keep(log_id: UUID, value: object) -> Content:
     """Store a JSON value outside the log. An entry names it by its `reference`."""
-    raw, salt = as_json(value), secrets.token_bytes(format.SALT_BYTES)
+    raw, salt = quick_json.dumps(value), entropy.token_bytes(format.SALT_BYTES)
     return store.create(Content, reference=format.reference(salt, raw), log_id=log_id, salt=salt, raw=raw)
-
-
-def as_json(value: object) -> bytes:
-    return _encode(value).encode()
 
 
 @contextmanager

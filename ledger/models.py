@@ -1,10 +1,9 @@
-import json
-from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.utils.functional import cached_property
 
-from ledger import format
+from ledger import format, quick_json
 from ledger.fields import BytesField
 from ledger.merkle import Frontier, split_hashes
 
@@ -46,7 +45,7 @@ class Entry(models.Model):
 
     @cached_property
     def data(self) -> dict[str, Any]:
-        data: dict[str, Any] = json.loads(bytes(self.raw))["data"]
+        data: dict[str, Any] = quick_json.loads(bytes(self.raw))["data"]
         return data
 
 
@@ -54,7 +53,7 @@ class Content(models.Model):
     """Free text, diffs and personal data, which entries name by salted digest and never hold."""
 
     reference = models.CharField(primary_key=True, max_length=80)
-    log = models.ForeignKey(Log, models.PROTECT, related_name="contents", db_constraint=False)
+    log = models.ForeignKey(Log, models.PROTECT, related_name="contents", db_index=False, db_constraint=False)
     salt = BytesField()
     raw = BytesField()
     erased_in = models.BigIntegerField(null=True)  # The entry that records it. `raw` is then a stand-in.
@@ -74,7 +73,7 @@ class Content(models.Model):
 
     @cached_property
     def value(self) -> Any:
-        return json.loads(bytes(self.raw))
+        return quick_json.loads(bytes(self.raw))
 
 
 # For a foreign key to content that an entry names too. Verifying checks that it is there, so no write need.

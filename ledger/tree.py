@@ -13,23 +13,23 @@ _BATCH = 900
 
 
 def root_at(log_id: UUID, size: int) -> bytes:
-    return _hashes(log_id, [(0, size)])[0, size]
+    return hashes_of(log_id, [(0, size)])[0, size]
 
 
 def inclusion(log_id: UUID, indexes: Iterable[int], size: int) -> dict[int, list[bytes]]:
     """The proof of each of these entries, in the tree of the first `size`."""
     paths = {index: proofs.inclusion_spans(index, size) for index in indexes}
-    hashes = _hashes(log_id, {span for path in paths.values() for span in path})
+    hashes = hashes_of(log_id, {span for path in paths.values() for span in path})
     return {index: [hashes[span] for span in path] for index, path in paths.items()}
 
 
 def consistency(log_id: UUID, old: int, size: int) -> list[bytes]:
     spans = proofs.consistency_spans(old, size)
-    hashes = _hashes(log_id, spans)
+    hashes = hashes_of(log_id, spans)
     return [hashes[span] for span in spans]
 
 
-def _hashes(log_id: UUID, spans: Iterable[Span]) -> dict[Span, bytes]:
+def hashes_of(log_id: UUID, spans: Iterable[Span]) -> dict[Span, bytes]:
     parts = {span: list(proofs.full_subtrees(span)) for span in spans}
     wanted = sorted({index for subtrees in parts.values() for index, _ in subtrees})
     stored: dict[int, list[bytes]] = {}

@@ -34,6 +34,7 @@ _FORMATS = [
         r"://[\w.-]{0,64}+:(?=[^@\s]{0,64}\d)(?=[^@\s]{0,64}[A-Za-z])[\w%+=!~.-]{10,128}+@",
     ),
 ]
+_LONG_ENOUGH = r"(?a)(?<!\S)\S{15}|PRIVATE KEY"  # Every format has this, and most short texts don't.
 _PLACEHOLDER = r"(?i:example|password|x{8})|0{8}"
 _ESCAPE = r"(?:\\.|\[[0-9;]*m)\Z"
 _SECRET_NAME = r"(?i)key|token|secret|pass|credential|auth(?!or(?!i))|cookie|session|dsn"
@@ -68,7 +69,7 @@ class Scrubber:
         text = text.encode(errors="replace").decode()
         for _, value in self._values:
             text = text.replace(value, REMOVED)
-        return remove_secrets(text) if re.search(r"\S{18}|PRIVATE KEY", text) else text
+        return remove_secrets(text)
 
     def names_within(self, data: bytes) -> list[str]:
         long = ((name, value) for name, value in self._values if len(value) >= 2 * _SHORTEST)
@@ -86,6 +87,8 @@ def _patterns() -> list[tuple[str, re.Pattern[str]]]:
 
 
 def _matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    if not re.search(_LONG_ENOUGH, text):
+        return
     for name, pattern in _patterns():
         for match in pattern.finditer(text):
             start = match.start()

@@ -50,11 +50,10 @@ class Labels:
 
 def task_facts(task: Task, *others: Task) -> dict[str, Any]:
     """With `others`, as if one task had read all that they have."""
-    tasks, labels = list({each.id: each for each in (task, *others)}.values()), Labels()
-    for each in tasks:
-        labels |= Labels.of(each)
-    counts = {name: sum(getattr(each, name) for each in tasks) for name in ("reads", "unreported")}
-    return {"name": task.name, **counts, **labels.to_json()}
+    labels, reads, unreported = Labels.of(task), task.reads, task.unreported
+    for each in others and set(others) - {task}:
+        labels, reads, unreported = labels | Labels.of(each), reads + each.reads, unreported + each.unreported
+    return {"name": task.name, "reads": reads, "unreported": unreported, **labels.to_json()}
 
 
 def add_labels(by: Actor, task_ids: Iterable[UUID], labels: Labels, *, because: str) -> list[UUID]:

@@ -38,6 +38,11 @@ def current_policy(workspace_id: UUID) -> PolicyVersion:
     return _IN_FORCE.one(workspace_id)
 
 
+def preload(workspace_id: UUID) -> None:
+    _IN_FORCE.preload([workspace_id])
+    _SHADOWS.preload([workspace_id])
+
+
 def find_version(workspace_id: UUID, number: int) -> PolicyVersion:
     version = versions_of(workspace_id).filter(number=number).first() if 0 < number < 2**31 else None
     if version is None:

@@ -9,6 +9,7 @@ from approvals.policy.lint import suggest
 from approvals.runtime.errors import Problem
 
 PARTS = ("actions", "targets", "tools", "spaces")
+_ANY = ["*"]
 
 
 class Reaching(NamedTuple):
@@ -41,11 +42,7 @@ class Scope:
         return {part: ["*"] for part in PARTS}
 
     def covers(self, reaching: Reaching) -> bool:
-        return all(
-            name is None or _admits(link.get(part, ["*"]), name)
-            for link in self.links()
-            for part, name in zip(PARTS, reaching, strict=True)
-        )
+        return covers(self.stored, reaching)
 
     def links(self) -> Iterator[Mapping[str, Any]]:
         link: Mapping[str, Any] | None = self.stored
@@ -55,6 +52,13 @@ class Scope:
 
     def narrowed(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Any]:
         return {**{part: list(wanted.get(part, ["*"])) for part in PARTS}, "within": dict(self.stored)}
+
+
+def covers(stored: Mapping[str, Any], reaching: Reaching) -> bool:
+    for part, name in zip(PARTS, reaching, strict=True):
+        if name is not None and (globs := stored.get(part, _ANY)) != _ANY and not _admits(globs, name):
+            return False
+    return (within := stored.get("within")) is None or covers(within, reaching)
 
 
 def check_globs(part: str, globs: Iterable[str], known: Collection[str]) -> None:
@@ -67,8 +71,6 @@ def check_globs(part: str, globs: Iterable[str], known: Collection[str]) -> None
 
 def _admits(globs: Sequence[str], name: str) -> bool:
     """`!` excepts, in any letter case. Exceptions alone mean all else, and an empty list means nothing."""
-    if globs == ["*"]:
-        return True
     excepted = [glob[1:].casefold() for glob in globs if glob.startswith("!")]
     wanted = [glob for glob in globs if not glob.startswith("!")] or ["*"] * bool(excepted)
     return any(fnmatchcase(name, glob) for glob in wanted) and not any(

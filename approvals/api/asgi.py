@@ -2,7 +2,7 @@
 
 import contextvars
 import functools
-import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple, cast
@@ -10,28 +10,33 @@ from typing import NamedTuple, cast
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import ResolverMatch, resolve
+from pydantic_core import from_json
 
 from approvals.accounts import tokens
 from approvals.api import feed, problems, routes, waiting, writing
+from approvals.api.bearers import bearer_of
 from approvals.api.body import body_of
-from approvals.api.requests import ProposalRequest
+from approvals.api.requests import ClaimRequest, ProposalRequest, ResultRequest
 from approvals.api.routes import Answer
-from approvals.api.transfer import bearer_of, send_answer
-from approvals.proposals import agent_run
+from approvals.api.transfer import send_answer
+from approvals.proposals import agent_run, selectors
 from approvals.runtime import batch, room
 from approvals.runtime.errors import Problem
-from approvals.runtime.gathering import Gatherer
+from approvals.runtime.gathering import Gatherer, Rush
 from approvals.runtime.http import Scope, Send, make_request
 from approvals.runtime.text import one_line
 from approvals.runtime.threads import READING, SLOW, WRITING, off_loop
 
 _REACH_TARGETS = ("/proposals", "/revisions", "/merge-base", "/undo")
+_PROPOSALS = "/api/v1/proposals"
+_ABOUT_ONE = re.compile(rf"{_PROPOSALS}/(?P<id>[0-9a-f-]{{36}})/(?P<verb>claim|result)")
 _SMALL_BYTES = 32 * 1024
 
 
 class _Waiting(NamedTuple):
     scope: Scope
     body: bytes
+    bearer: str
     context: contextvars.Context
 
 
@@ -40,9 +45,12 @@ def _respond_to_all(_: None, requests: Sequence[_Waiting]) -> list[HttpResponseB
     answers: list[HttpResponseBase] = []
     with batch.opened() as shared:
         try:
-            tokens.preload(bearer_of(each.scope) for each in requests)
+            tokens.preload(each.bearer for each in requests)
+            selectors.preload_for_agents(
+                found["id"] for each in requests if (found := _ABOUT_ONE.fullmatch(each.scope["path"]))
+            )
             for each in requests:
-                answers.append(_propose(each) or each.context.run(_respond, each.scope, each.body))
+                answers.append(_directly(each) or each.context.run(_respond, each.scope, each.body))
                 if shared.outage:
                     raise shared.outage
         except Exception as error:
@@ -50,31 +58,33 @@ def _respond_to_all(_: None, requests: Sequence[_Waiting]) -> list[HttpResponseB
     return answers
 
 
-def _propose(asked: _Waiting) -> HttpResponseBase | None:
+def _directly(asked: _Waiting) -> HttpResponseBase | None:
     """The route's own view and schema, without django-ninja, whose part takes longer than the verdict does.
 
     Nothing is written yet, so whatever is amiss is left for the usual way to find again and explain.
     """
-    if asked.scope["path"] != "/api/v1/proposals":
-        return None
     try:
         request = cast(routes.TokenRequest, make_request(asked.scope, asked.body))
         request.get_host()
-        scheme, _, secret = request.META["HTTP_AUTHORIZATION"].partition(" ")
-        key = request.META.get("HTTP_IDEMPOTENCY_KEY")
-        is_plain = key is None or (0 < len(key) <= routes.LONGEST_KEY and key.isascii() and key.isprintable())
-        if is_plain and scheme == "Bearer" and "HTTP_FOUREYES_TOKEN" not in request.META:
-            request.auth = tokens.find_token(secret)
+        request.auth, key = tokens.find_token(asked.bearer), request.META.get("HTTP_IDEMPOTENCY_KEY")
+        if not routes.is_good_key(key):
+            return None
+        if asked.scope["path"] == _PROPOSALS:
             return routes.create_proposal(request, ProposalRequest.model_validate(body_of(request)), key=key)
+        if (found := _ABOUT_ONE.fullmatch(asked.scope["path"])) is None:
+            return None
+        if found["verb"] == "result":
+            return routes.report_result(request, found["id"], ResultRequest.model_validate(body_of(request)))
+        return routes.claim_proposal(request, found["id"], ClaimRequest.model_validate(body_of(request)), key)
     except (OperationalError, InterfaceError):
         raise
     except Exception:
         return None
-    return None
 
 
-_reading = Gatherer(_respond_to_all, READING)
-_writing = Gatherer(writing.commit, WRITING)
+_rush = Rush()
+_reading = Gatherer(_respond_to_all, READING, _rush.is_on)
+_writing = Gatherer(writing.commit, WRITING, lambda: _rush.is_on() or _reading.is_busy)
 
 
 async def serve(scope: Scope, body: bytes, send: Send) -> None:
@@ -89,11 +99,14 @@ async def serve(scope: Scope, body: bytes, send: Send) -> None:
 
 
 async def _answer(scope: Scope, body: bytes) -> HttpResponseBase:
-    is_post, who = scope["method"] == "POST", bearer_of(scope)
+    is_post, who = scope["method"] == "POST", bearer_of(scope) or ""
     if is_post and (lane := _lane_for(scope, body)):
         with lane.place(who):
-            asked = _Waiting(scope, body, contextvars.copy_context())
-            return await _written(await _reading.submit(None, asked, len(body)), body)
+            _rush.note_arrival()
+            asked = _Waiting(scope, body, who, contextvars.copy_context())
+            response = await _written(await _reading.submit(None, asked, len(body)), body)
+            _rush.note_answer()
+            return response
     respond = functools.partial(_respond, scope, body)
     if is_post and scope["path"].endswith(_REACH_TARGETS):
         with room.PREVIEWS.place(who):
@@ -127,8 +140,8 @@ def _lane_for(scope: Scope, body: bytes) -> room.Room | None:
     if scope["path"].endswith(("/claim", "/result")):
         return room.CLAIMS
     if scope["path"].endswith("/proposals"):
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
-            action = json.loads(body)["actions"][0]
+        with suppress(ValueError, LookupError, TypeError):
+            action = from_json(body)["actions"][0]
             if action["type"] in agent_run.SCHEMAS and "file" not in action["args"]:
                 return room.CALLS
     return None

@@ -1,7 +1,9 @@
 """Who is asking. The classes' names are public, as the OpenAPI file's security schemes."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
+from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
@@ -9,6 +11,7 @@ from approvals.accounts import tokens
 from approvals.accounts.models import Key, Token
 
 TOKEN_HEADER = "Foureyes-Token"  # For a platform whose Authorization header is fixed.
+_TOKEN_HEADER = TOKEN_HEADER.lower().encode()
 
 
 class KeyOrToken(HttpBearer):
@@ -18,8 +21,16 @@ class KeyOrToken(HttpBearer):
 
 class AgentToken(HttpBearer):
     def __call__(self, request: HttpRequest) -> Any:
-        beside = request.headers.get(TOKEN_HEADER)
-        return self.authenticate(request, beside) if beside else super().__call__(request)
+        secret = bearer_of(cast(ASGIRequest, request).scope)
+        return None if secret is None else self.authenticate(request, secret)
 
     def authenticate(self, request: HttpRequest, token: str) -> Token:
-        return tokens.find_token(token.strip())
+        return tokens.find_token(token)
+
+
+def bearer_of(scope: Mapping[str, Any]) -> str | None:
+    headers: dict[bytes, bytes] = dict(scope["headers"])
+    if beside := headers.get(_TOKEN_HEADER):
+        return beside.decode("latin-1").strip()
+    scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None

@@ -1,6 +1,8 @@
 """Rows as the API's answers."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from django.http import HttpRequest
@@ -19,6 +21,7 @@ from approvals.proposals.comments import LineComment
 from approvals.proposals.drafts import Draft
 from approvals.proposals.judging import Judgement
 from approvals.proposals.models import Action, Decision, Event, Proposal
+from approvals.runtime import batch
 from approvals.runtime.http import server_address
 
 
@@ -62,6 +65,17 @@ def _target(token: Token, row: Target) -> answers.Target:
     return answers.Target(
         name=row.name, kind=row.kind, details=described(row.kind, row.settings), actions=actions
     )
+
+
+@contextmanager
+def all_of(rows: Sequence[Proposal]) -> Iterator[None]:
+    """Inside this, showing these proposals takes as many queries as showing one."""
+    with batch.opened():
+        if rows:
+            selectors.preload_details(rows)
+            claims.preload_claims(rows)
+            integrity.sign_together(rows)
+        yield
 
 
 def proposal(request: HttpRequest, row: Proposal, report: Json | None = None) -> answers.Proposal:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -33,7 +34,7 @@ from approvals.proposals.states import State, is_in_progress
 from approvals.trust import telling
 
 MAX_WAIT_SECONDS = 60
-LONGEST_KEY = 255
+_LONGEST_KEY, _KEY_PATTERN = 255, re.compile(r"^[ -~]+$")
 Row = TypeVar("Row", Proposal, Event)
 
 
@@ -81,9 +82,15 @@ _PROBLEM = {
 }
 _PROPOSED: dict[int, Any] = {201: answers.Proposal, 200: answers.Proposal | answers.DryRun}
 _CREATED: dict[int, Any] = {201: answers.Proposed, 200: answers.Proposed | answers.DryRun}
-_KEY = Header(None, alias="Idempotency-Key", min_length=1, max_length=LONGEST_KEY, pattern=r"^[ -~]+$")
+_KEY = Header(
+    None, alias="Idempotency-Key", min_length=1, max_length=_LONGEST_KEY, pattern=_KEY_PATTERN.pattern
+)
 _AFTER = Query(None, pattern=r"^[0-9]{1,18}$", description="A cursor from an earlier answer.")
 _LIMIT = Query(50, ge=1, le=200)
+
+
+def is_good_key(key: str | None) -> bool:
+    return key is None or (len(key) <= _LONGEST_KEY and _KEY_PATTERN.fullmatch(key) is not None)
 
 
 def _described(name: str, response: dict[int, Any]) -> dict[str, Any]:
@@ -159,7 +166,8 @@ def list_proposals(
     """The agent's own proposals, oldest first."""
     own = selectors.proposals_of_agent(request.auth)
     rows, page = _page(own.filter(state=state) if state else own, after, limit)
-    return Answer(answers.Proposals(proposals=[present.proposal(request, row) for row in rows], **page))
+    with present.all_of(rows):
+        return Answer(answers.Proposals(proposals=[present.proposal(request, row) for row in rows], **page))
 
 
 @api.get("/proposals/{id}", **_described("get_proposal", {200: answers.Proposal}))

@@ -12,9 +12,10 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals.accounts import tokens
 from approvals.api import problems
+from approvals.api.bearers import bearer_of
 from approvals.runtime.errors import Problem, TooLarge
-from approvals.runtime.http import Receive, Scope, Send
-from approvals.runtime.room import API_BYTES, Room
+from approvals.runtime.http import Receive, Scope, Send, send_response
+from approvals.runtime.room import API_BYTES, PAGE_BYTES
 from approvals.runtime.threads import off_loop
 
 SILENCE_SECONDS, LONGEST_SECONDS = 60, 300
@@ -24,9 +25,11 @@ _HEADERS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosni
 
 
 @asynccontextmanager
-async def receiving(scope: Scope, receive: Receive, send: Send, room: Room) -> AsyncIterator[bytes | None]:
+async def receiving(
+    scope: Scope, receive: Receive, send: Send, *, is_api: bool
+) -> AsyncIterator[bytes | None]:
     """None if the client has gone or has been refused. The body takes up room until the block ends."""
-    upload = _Upload(scope, receive, room)
+    upload = _Upload(scope, receive, is_api)
     try:
         body = None
         try:
@@ -40,8 +43,9 @@ async def receiving(scope: Scope, receive: Receive, send: Send, room: Room) -> A
 
 
 class _Upload:
-    def __init__(self, scope: Scope, receive: Receive, room: Room) -> None:
-        self._scope, self._receive, self._room = scope, receive, room
+    def __init__(self, scope: Scope, receive: Receive, is_api: bool) -> None:
+        self._scope, self._receive, self._is_api = scope, receive, is_api
+        self._room = API_BYTES if is_api else PAGE_BYTES
         self._taken, self.has_more = 0, True
 
     async def read(self) -> bytes | None:
@@ -74,8 +78,8 @@ class _Upload:
         self._taken = 0
 
     async def _take(self, amount: int) -> None:
-        if not self._taken and self._room is API_BYTES:  # So that only agents can use up agents' room.
-            await off_loop(partial(tokens.find_key_or_token, bearer_of(self._scope)))
+        if not self._taken and self._is_api:  # So that only agents can use up agents' room.
+            await off_loop(partial(tokens.find_key_or_token, bearer_of(self._scope) or ""))
         self._room.take(amount)
         self._taken += amount
 
@@ -84,18 +88,10 @@ class _Stalled(Problem):
     status = 408
 
 
-def bearer_of(scope: Scope) -> str:
-    headers: dict[bytes, bytes] = dict(scope["headers"])
-    given = headers.get(b"foureyes-token") or headers.get(b"authorization", b"")
-    return given.decode("latin-1").strip().rpartition(" ")[2]
-
-
 async def send_answer(response: HttpResponse, send: Send, *, more: bool = False) -> None:
-    body = response.content
-    headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
-    headers += [(b"content-length", b"%d" % len(body)), *_HEADERS]
-    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    await send({"type": "http.response.body", "body": body, "more_body": more})
+    await send_response(
+        response, send, [(b"content-length", b"%d" % len(response.content)), *_HEADERS], more=more
+    )
 
 
 async def _refuse(refusal: HttpResponse, receive: Receive, send: Send, *, more: bool) -> None:

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from approvals.accounts import current, log_store
 from approvals.accounts.models import Token
-from approvals.api import problems
+from approvals.api import present, problems
 from approvals.commits import claims
 from approvals.proposals import submit
 from approvals.proposals.models import Proposal
@@ -47,12 +47,13 @@ class Write(HttpResponseBase):
 
 def commit(workspace_id: UUID, waiting: Sequence[Write]) -> list[HttpResponse]:
     def preload() -> None:
-        log_store.HEADS.one(workspace_id)
-        current.WORKSPACES.one(workspace_id)
+        log_store.HEADS.preload([workspace_id])
+        current.WORKSPACES.preload([workspace_id])
         current.AGENTS.preload(each.token.agent.id for each in waiting)
         current.TASKS.preload(each.token.task_id for each in waiting)
-        submit.preload([each.about for each in waiting if isinstance(each.about, submit.Call)])
         claims.preload([each.about for each in waiting if isinstance(each.about, Proposal)])
+        submit.preload([each.about for each in waiting if isinstance(each.about, submit.Call)])
 
     outcomes = sharing.together(workspace_id, [each.store for each in waiting], preload)
-    return [each.answer(outcome) for each, outcome in zip(waiting, outcomes, strict=True)]
+    with present.all_of([outcome for outcome in outcomes if isinstance(outcome, Proposal)]):
+        return [each.answer(outcome) for each, outcome in zip(waiting, outcomes, strict=True)]

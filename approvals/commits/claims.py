@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from approvals.accounts import labels
+from approvals.accounts import current, labels
 from approvals.accounts.actors import System, record
 from approvals.accounts.labels import Labels
 from approvals.accounts.models import Token
@@ -41,7 +41,7 @@ DEFAULT_SECONDS = 900
 MAX_SECONDS = 24 * 3600
 
 _CLAIMS = Lookup(lambda: Claim.objects.select_related("report"), "proposal_id")
-_PROPOSALS = Lookup(lambda: Proposal.objects.select_related("agent", "current__claim", "current__task"), "id")
+_PROPOSALS = Lookup(lambda: Proposal.objects.select_related("current__claim"), "id")
 _CALLS = Lookup(lambda: Action.objects.select_related("args", "preview"), "revision_id")
 
 
@@ -56,7 +56,12 @@ def preload(proposals: Sequence[Proposal]) -> None:
     """What claiming these, or reporting on them, will read."""
     _PROPOSALS.preload(proposal.id for proposal in proposals)
     _CLAIMS.preload(proposal.id for proposal in proposals)
+    current.TASKS.preload(proposal.revision.task_id for proposal in proposals)
     _CALLS.preload(proposal.current_id for proposal in proposals if proposal.agent_run)
+
+
+def preload_claims(proposals: Sequence[Proposal]) -> None:
+    _CLAIMS.preload(each.id for each in proposals if each.agent_run and not Proposal.claim.is_cached(each))
 
 
 def claim(token: Token, proposal: Proposal, terms: Terms) -> Claim:
@@ -75,9 +80,9 @@ def store_and_claim(token: Token, call: submit.Call, terms: Terms) -> tuple[subm
     with suppress(Conflict):
         if isinstance(taken := _take(token, answer.proposal, terms), Claim):
             return replace(answer, proposal=taken.proposal), taken
-    return answer if answer.proposal.is_fresh else replace(
-        answer, proposal=lifecycle.reload(answer.proposal)
-    ), None
+    if answer.proposal.is_fresh:
+        return answer, None
+    return replace(answer, proposal=lifecycle.reload(answer.proposal)), None
 
 
 def reporting(token: Token, proposal: Proposal, result: Json, read: Labels) -> Callable[[], Proposal]:
@@ -175,8 +180,8 @@ def _take(token: Token, proposal: Proposal, terms: Terms) -> Claim | Problem:
         _require_intact(proposal)
     (action,), now = proposal.revision.ordered_actions, timezone.now()
     report_by = now + timedelta(seconds=terms.seconds)
-    taken = rows.insert(
-        Claim(proposal=proposal, task_id=token.task_id, key=terms.key, call=terms.call, report_by=report_by)
+    taken = rows.create(
+        Claim, proposal=proposal, task_id=token.task_id, key=terms.key, call=terms.call, report_by=report_by
     )
     lifecycle.move(proposal, State.APPLYING, by=token, judgement=judgement, task=f"task:{token.task_id}")
     action.attempted_at = now
@@ -204,6 +209,9 @@ def _give_up(overdue: Claim) -> None:
 def _own(token: Token, proposal: Proposal) -> Proposal:
     if not proposal.is_fresh:
         proposal = _PROPOSALS.one(proposal.id)
+        # Not joined, or each request that changed its agent or task would outdate the rest of its batch.
+        proposal.agent = current.AGENTS.one(proposal.agent_id)
+        proposal.revision.task = current.TASKS.one(proposal.revision.task_id)
         if proposal.agent_run:
             proposal.revision.ordered_actions = _CALLS.all(proposal.current_id)
     submit.check_scope(token, proposal)

@@ -114,7 +114,7 @@ def put_back(by: Actor, proposal: Proposal) -> bool:
     if judgement and judgement.state != State.PENDING:
         return False
     proposal.revision.actions.update(state=ActionState.WAITING, sent_at=None)
-    proposal.usage.update(started_at=None)
+    usage.reserve_again(proposal)
     explanation = "A person found that it had not landed before the restore."
     lifecycle.move(proposal, State(was), by=by, explanation=explanation, judgement=judgement)
     return True

@@ -18,7 +18,7 @@ from approvals.fatigue.models import Drill
 from approvals.proposals.models import Blob, Submission
 from approvals.runtime.errors import Problem
 from approvals.runtime.text import unstorable
-from ledger import audit, log
+from ledger import audit, quick_json
 from ledger.models import Content, Log
 
 SHORTEST, LONGEST = 4, 20_000
@@ -99,7 +99,7 @@ def _naming(workspace_id: UUID) -> Iterator[tuple[str, str, str]]:
 def _place(sought: _Sought, reference: str, key: str) -> str:
     if key == "claim":
         rest = stand_ins.claim_without_provenance(Content.objects.get(pk=reference).value)
-        return "claim" if sought.is_in(log.as_json(rest)) else "provenance"
+        return "claim" if sought.is_in(quick_json.dumps(rest)) else "provenance"
     return _PLACES.get(key, key)
 
 

@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Workspace',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('name', models.CharField(max_length=64, unique=True)),
                 ('paused', models.BooleanField(default=False)),
@@ -61,7 +61,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Proposal',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('position', models.BigIntegerField(default=0)),
                 ('state', models.CharField(choices=[('pending', 'Waiting for review'), ('changes_requested', 'Changes requested'), ('stale', 'Stale'), ('approved', 'Approved'), ('applying', 'Applying'), ('failed', 'Failed'), ('unknown', 'Outcome unknown'), ('applied', 'Applied'), ('recorded', 'Recorded'), ('denied', 'Denied'), ('rejected', 'Rejected'), ('expired', 'Expired'), ('withdrawn', 'Withdrawn')], max_length=24)),
@@ -155,7 +155,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Agent',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('name', models.CharField(max_length=64)),
                 ('rung', models.CharField(choices=[('observe', 'Observe'), ('simulate', 'Simulate'), ('propose', 'Propose')], default='propose', max_length=16)),
@@ -173,7 +173,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='ClaimMapping',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('claim', models.CharField(max_length=255)),
                 ('value', models.CharField(max_length=255)),
@@ -188,7 +188,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Decision',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('choice', models.CharField(choices=[('approve', 'approved'), ('request_changes', 'asked for changes'), ('reject', 'rejected')], max_length=16)),
                 ('ground', models.CharField(blank=True, choices=[('fault', 'Fault'), ('preference', 'Preference')], max_length=16)),
@@ -219,7 +219,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Identity',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('issuer', models.CharField(max_length=500)),
                 ('subject', models.CharField(max_length=255)),
@@ -229,7 +229,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Key',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('secret_hash', models.CharField(max_length=64, unique=True)),
                 ('ending', models.CharField(default='', max_length=4)),
@@ -283,7 +283,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Incident',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('severity', models.CharField(choices=[('minor', 'Minor'), ('serious', 'Serious')], max_length=8)),
                 ('effect', models.CharField(max_length=8)),
@@ -301,7 +301,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Evidence',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('lane', models.CharField(max_length=100)),
                 ('digest', models.CharField(max_length=71)),
@@ -333,7 +333,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Draw',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('lane', models.CharField(max_length=100)),
                 ('digest', models.CharField(max_length=71)),
@@ -358,7 +358,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Link',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('shown_to', models.CharField(default='', max_length=64)),
                 ('purpose', models.CharField(choices=[('first_admin', 'First Admin'), ('set_password', 'Set Password'), ('invitation', 'Invitation'), ('reset', 'Reset'), ('demo', 'Demo')], max_length=16)),
@@ -375,7 +375,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Member',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('roles', models.JSONField(default=list)),
                 ('groups', models.JSONField(default=list)),
@@ -397,7 +397,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Channel',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('kind', models.CharField(choices=[('mail', 'Mail'), ('slack', 'Slack'), ('webhook', 'Webhook')], max_length=8)),
                 ('name', models.CharField(default='', max_length=64)),
@@ -430,7 +430,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='PolicyVersion',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('number', models.PositiveIntegerField()),
                 ('author', models.CharField(default='operator', max_length=64)),
@@ -442,7 +442,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='ReaderKey',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('name', models.CharField(max_length=64)),
                 ('secret_hash', models.CharField(max_length=64, unique=True)),
@@ -458,7 +458,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Review',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('purpose', models.CharField(choices=[('gate', 'Gate'), ('drill', 'Drill'), ('blind', 'Blind'), ('grade', 'Grade')], max_length=8)),
                 ('subject_id', models.UUIDField(db_index=True)),
@@ -482,7 +482,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Assignment',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('ending', models.CharField(choices=[('done', 'Done'), ('passed', 'Passed'), ('moved', 'Moved')], default='', max_length=8)),
                 ('user', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
@@ -522,7 +522,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Drill',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('due_at', models.DateTimeField(db_index=True, null=True)),
                 ('fault', models.CharField(default='', max_length=32)),
@@ -557,9 +557,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='RunningTotal',
+            fields=[
+                ('name', models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ('since', models.DateTimeField(null=True)),
+                ('actions', models.BigIntegerField()),
+                ('lines', models.BigIntegerField()),
+                ('amounts', models.JSONField()),
+                ('used_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('workspace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.workspace')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Shadow',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('source', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='ledger.content')),
                 ('workspace', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='shadow', to='approvals.workspace')),
@@ -596,7 +608,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Standing',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('lane', models.CharField(max_length=100)),
                 ('rung', models.CharField(max_length=16)),
@@ -624,7 +636,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Dispute',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('decided_at', models.DateTimeField(null=True)),
                 ('decided_by', models.CharField(default='', max_length=64)),
@@ -652,7 +664,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Suggestion',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('lane', models.CharField(max_length=100)),
                 ('rung', models.CharField(max_length=16)),
@@ -680,7 +692,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Target',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('name', models.CharField(max_length=64)),
                 ('kind', models.CharField(max_length=32)),
@@ -694,7 +706,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='PullRequest',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('lane', models.CharField(max_length=32)),
                 ('number', models.PositiveIntegerField()),
@@ -724,7 +736,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Task',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('name', models.CharField(max_length=200)),
                 ('reads', models.PositiveIntegerField(default=0)),
@@ -769,7 +781,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Token',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('secret_hash', models.CharField(max_length=64, unique=True)),
                 ('scope', models.JSONField(default=approvals.accounts.scope.Scope.everything)),
@@ -786,7 +798,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Tool',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('name', models.CharField(max_length=128)),
                 ('description', models.TextField(default='')),
@@ -804,7 +816,7 @@ class Migration(migrations.Migration):
                 ('amount', models.BigIntegerField()),
                 ('currency', models.CharField(max_length=3)),
                 ('started_at', models.DateTimeField(null=True)),
-                ('action', models.OneToOneField(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.action')),
+                ('action', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.action')),
                 ('agent', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.agent')),
                 ('proposal', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='usage', to='approvals.proposal')),
                 ('target', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.target')),
@@ -815,7 +827,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Attempt',
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('id', models.UUIDField(default=approvals.accounts.models.base.random_id, editable=False, primary_key=True, serialize=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('open', models.BooleanField(default=True)),
                 ('ended_at', models.DateTimeField(null=True)),
@@ -1018,6 +1030,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='proposal',
             index=models.Index(condition=models.Q(('judge_at__isnull', False)), fields=['judge_at'], name='proposal_by_judge_at'),
+        ),
+        migrations.AddIndex(
+            model_name='runningtotal',
+            index=models.Index(fields=['workspace', 'used_at'], name='running_total_by_use'),
         ),
         migrations.AddConstraint(
             model_name='showing',

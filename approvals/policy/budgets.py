@@ -1,10 +1,9 @@
 """Budgets and running totals: what was used before a proposal, plus what it would use."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 from approvals.policy.durations import in_words
 from approvals.policy.facts import AGENT_RUN
@@ -15,8 +14,7 @@ DAY = timedelta(days=1)
 _DRAWN_ON_BY = {"max_lines": ["git.change", "pr.merge"], "max_amount": ["spend.request"]}
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     """One action, or the sum of several alike."""
 
     agent: str
@@ -44,38 +42,75 @@ class Use:
         )
 
 
-@dataclass(frozen=True)
-class Total:
-    actions: int
-    lines: int
-    amounts: Counter[str]
+class Total(NamedTuple):
+    actions: int = 0
+    lines: int = 0
+    amounts: Mapping[str, int] = {}  # By currency, where there is any.
 
-    @classmethod
-    def of(cls, uses: Iterable[Use]) -> Self:
-        actions, lines, amounts = 0, 0, Counter[str]()
-        for use in uses:
+    def __add__(self, other: "Total") -> "Total":  # type: ignore[override]
+        return self._with(other, 1)
+
+    def __sub__(self, other: "Total") -> "Total":
+        return self._with(other, -1)
+
+    def amount(self, currency: str) -> int:
+        return self.amounts.get(currency, 0)
+
+    def _with(self, other: "Total", sign: int) -> "Total":
+        sums = {
+            code: self.amount(code) + sign * other.amount(code) for code in (*self.amounts, *other.amounts)
+        }
+        amounts = {code: amount for code, amount in sums.items() if amount}
+        return Total(self.actions + sign * other.actions, self.lines + sign * other.lines, amounts)
+
+
+class Span(NamedTuple):
+    """What one budget, or one of the `totals` facts, counts."""
+
+    per: str
+    window: timedelta | None
+    actions: tuple[str, ...] = ("*",)
+    agents: tuple[str, ...] = ("*",)
+    targets: tuple[str, ...] = ("*",)
+    tools: tuple[str, ...] = ("*",)
+    has_calls: bool = True  # If not, a meter may leave out what agents ran themselves.
+
+    def covers(self, use: Use) -> bool:
+        return (
+            named_by(use.type, self.actions)
+            and named_by(use.agent, self.agents)
+            and named_by(use.target, self.targets)
+            and named_by(use.tool.lower(), self.tools)
+            and (self.per != "target" or bool(use.target))
+        )
+
+    def total_of(self, uses: Iterable[Use]) -> Total:
+        actions, lines, amounts = 0, 0, dict[str, int]()
+        for use in filter(self.covers, uses):
             actions, lines = actions + use.actions, lines + use.lines
-            amounts += Counter({use.currency: use.amount})
-        return cls(actions, lines, amounts)
+            if use.amount:
+                amounts[use.currency] = amounts.get(use.currency, 0) + use.amount
+        return Total(actions, lines, amounts)
 
 
-# Given `per`, a target's name and a window: what was used ahead of the proposal, by its agent or
-# task, at that target, or in the workspace. With ANY_TARGET, what agents ran themselves may be left out.
-ANY_TARGET = "*"
-Meter = Callable[[str, str, timedelta | None], Sequence[Use]]
+TOTALS = (Span("task", None), Span("agent", DAY), Span("target", DAY, has_calls=False))
+# What was used ahead of the proposal: by its agent or task, in the workspace, or at the target that is named.
+Meter = Callable[[Span, str], Total]
 
 
-def nothing_used(per: str, target: str, window: timedelta | None) -> Sequence[Use]:
-    return ()
+def nothing_used(span: Span, target: str) -> Total:
+    return Total()
 
 
-def covers(budget: Budget, use: Use) -> bool:
-    if budget.per == "target" and not use.target:
-        return False
-    names = (budget.actions, use.type), (budget.agents, use.agent), (budget.targets, use.target)
-    # Another letter case must not be a way round a tool's budget.
-    tools = [glob.lower() for glob in budget.tools]
-    return all(named_by(name, globs) for globs, name in names) and named_by(use.tool.lower(), tools)
+def span_of(budget: Budget) -> Span:
+    tools = tuple(glob.lower() for glob in budget.tools)  # Another letter case must not be a way round it.
+    draws = any(named_by(name, budget.actions) and binds(budget, name) for name in AGENT_RUN)
+    has_calls = budget.per == "task" or (draws and budget.per != "target")
+    return Span(budget.per, budget.window, budget.actions, budget.agents, budget.targets, tools, has_calls)
+
+
+def spans_of(policy: Policy) -> list[Span]:
+    return list(dict.fromkeys([*map(span_of, policy.budgets), *(TOTALS if "totals" in policy.reads else ())]))
 
 
 def binds(budget: Budget, action_type: str) -> bool:
@@ -109,58 +144,55 @@ def scope_in_words(budget: Budget) -> str:
 
 class Tally:
     def __init__(self, policy: Policy, actions: Sequence[Facts], meter: Meter) -> None:
-        self.actions, self._budgets, self._meter = actions, policy.budgets, meter
-        self._own = [Use.of(action) for action in actions]
-        self._before: dict[tuple[str, str, timedelta | None], Sequence[Use]] = {}
+        self.actions, self._policy, self._meter = actions, policy, meter
+        self._before: dict[tuple[Span, str], Total] = {}
 
     def exceeded(self, index: int) -> list[Reason]:
-        own, reasons = self._own[index], []
-        for budget in self._budgets:
-            if covers(budget, own) and (
-                excess := _excess(budget, self._under(budget, index, index + 1), own)
-            ):
+        reasons = []
+        for budget, span in self._covering(index):
+            if excess := _excess(budget, self._total(span, index, index + 1), self._own[index]):
                 reason = f"{budget.reason} That would make {excess} {scope_in_words(budget)}.".strip()
                 reasons.append(Reason(budget.name, reason, budget.effect, index))
         return reasons
 
     def money_left(self, index: int) -> int | None:
         """Before this action, under the tightest budget that limits money. None if there is none."""
-        own = self._own[index]
+        currency = self._own[index].currency
         lefts = [
-            budget.max_amount.get(own.currency, 0) - self._under(budget, index, index).amounts[own.currency]
-            for budget in self._budgets
-            if budget.max_amount is not None and covers(budget, own)
+            budget.max_amount.get(currency, 0) - self._total(span, index, index).amount(currency)
+            for budget, span in self._covering(index)
+            if budget.max_amount is not None
         ]
         return max(0, min(lefts)) if lefts else None
 
     def totals(self, index: int) -> dict[str, Any]:
         """With the whole proposal in them."""
         found: dict[str, Any] = {}
-        for per, window in (("task", None), ("agent", DAY), ("target", DAY)):
-            total = Total.of(self._uses(per, window, index, len(self._own)))
+        for span in TOTALS:
+            total = self._total(span, index, len(self._own))
             found |= {
-                f"{per}_actions": total.actions,
-                f"{per}_lines": total.lines,
-                f"{per}_amount": total.amounts[self._own[index].currency],
+                f"{span.per}_actions": total.actions,
+                f"{span.per}_lines": total.lines,
+                f"{span.per}_amount": total.amount(self._own[index].currency),
             }
         return found
 
-    def _under(self, budget: Budget, index: int, stop: int) -> Total:
-        has_calls = any(named_by(name, budget.actions) and binds(budget, name) for name in AGENT_RUN)
-        uses = self._uses(budget.per, budget.window, index, stop, has_calls=has_calls)
-        return Total.of(use for use in uses if covers(budget, use))
+    @cached_property
+    def _own(self) -> list[Use]:
+        return [Use.of(action) for action in self.actions]
 
-    def _uses(
-        self, per: str, window: timedelta | None, index: int, stop: int, *, has_calls: bool = True
-    ) -> list[Use]:
-        target = self._own[index].target if per == "target" else ""
-        if per == "target" and not target:
-            return []
-        asked = per, target or ("" if has_calls else ANY_TARGET), window
-        if asked not in self._before:
-            self._before[asked] = self._meter(*asked)
+    def _covering(self, index: int) -> list[tuple[Budget, Span]]:
+        budgets = self._policy.for_type(self.actions[index]["action"]["type"]).budgets
+        return [(budget, span) for budget in budgets if (span := span_of(budget)).covers(self._own[index])]
+
+    def _total(self, span: Span, index: int, stop: int) -> Total:
+        target = self._own[index].target if span.per == "target" else ""
+        if span.per == "target" and not target:
+            return Total()
+        if (span, target) not in self._before:
+            self._before[span, target] = self._meter(span, target)
         own = (use for use in self._own[:stop] if not target or use.target == target)
-        return [*self._before[asked], *own]
+        return self._before[span, target] + span.total_of(own)
 
 
 def _excess(budget: Budget, total: Total, own: Use) -> str:
@@ -170,7 +202,7 @@ def _excess(budget: Budget, total: Total, own: Use) -> str:
     if budget.max_lines is not None and own.lines and total.lines > budget.max_lines:
         return f"{total.lines:,} changed lines, and the budget is {budget.max_lines:,}"
     if budget.max_amount is not None and own.amount:
-        spent, limit = total.amounts[own.currency], budget.max_amount.get(own.currency, 0)
+        spent, limit = total.amount(own.currency), budget.max_amount.get(own.currency, 0)
         if spent > limit:
             return (
                 f"{format_money(spent, own.currency)}, and the budget is {format_money(limit, own.currency)}"

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-import cel
-
 from approvals.policy import budgets, facts
-from approvals.policy.globs import all_match, any_match
+from approvals.policy.conditions import Reads, Situation, narrowed
 from approvals.policy.ladder import PROPOSE
 from approvals.policy.model import (
     NO_RULE,
@@ -19,12 +17,9 @@ from approvals.policy.model import (
     Rule,
     Terms,
     Verdict,
-    groups_named,
-    named_by,
 )
 
-FUNCTIONS = {"all_match": all_match, "any_match": any_match}
-
+_ONE_APPROVAL = Terms()
 _STRICTEST_FIRST = [Effect.DENY, Effect.REVIEW, Effect.ALLOW]
 
 
@@ -33,8 +28,8 @@ def judge(policy: Policy, actions: Sequence[Facts], *, now: datetime, meter: bud
     tally = budgets.Tally(policy, actions, meter)
     said = []
     for index in range(len(actions)):
-        rules, reads = policy.for_type(actions[index]["action"]["type"])
-        said += _judge_one(rules, _context(policy, reads, tally, index, now), index)
+        bearing = policy.for_type(actions[index]["action"]["type"])
+        said += _judge_one(bearing.rules, _situation(policy, bearing.rules_read, tally, index, now), index)
         said += tally.exceeded(index)
     return _strictest(said)
 
@@ -62,35 +57,14 @@ def _strictest(said: list[Reason]) -> Verdict:
 
 def labels_for(policy: Policy, action: Facts, *, now: datetime, meter: budgets.Meter) -> list[LabelRule]:
     """One that errors counts as matched."""
-    rules = [rule for rule in policy.labels if named_by(action["action"]["type"], rule.actions)]
-    if not rules:
+    bearing = policy.for_type(action["action"]["type"])
+    if not bearing.labels:
         return []
-    context = _context(policy, groups_named(rules), budgets.Tally(policy, [action], meter), 0, now)
-    return [rule for rule in rules if any(evaluate(rule.when, context))]
+    situation = _situation(policy, bearing.labels_read, budgets.Tally(policy, [action], meter), 0, now)
+    return [rule for rule in bearing.labels if any(situation.evaluate(rule.when))]
 
 
-def context_of(known: Facts) -> cel.Context:
-    return cel.Context(dict(known), dict(FUNCTIONS))
-
-
-def evaluate(when: cel.Program | None, context: cel.Context) -> tuple[bool, str | None]:
-    """Whether it holds, and the error if it can't be told."""
-    if when is None:
-        return True, None
-    try:
-        result = when.execute(context)
-    except KeyError as error:
-        return False, f"there is no {str(error)[:80]} here"
-    except Exception as error:
-        return False, " ".join(str(error).split())[:200]
-    if not isinstance(result, bool):
-        return False, "it gave neither true nor false"
-    return result, None
-
-
-def _context(
-    policy: Policy, reads: frozenset[str], tally: budgets.Tally, index: int, now: datetime
-) -> cel.Context:
+def _situation(policy: Policy, reads: Reads, tally: budgets.Tally, index: int, now: datetime) -> Situation:
     """Only what some rule reads is worked out."""
     known = {group: values for group, values in tally.actions[index].items() if group in reads}
     if "time" in reads:
@@ -100,17 +74,17 @@ def _context(
     if "spend" in known and (left := tally.money_left(index)) is not None:
         own = known["spend"]["budget_left"] if known["spend"]["has_budget"] else left
         known["spend"] = {**known["spend"], "has_budget": True, "budget_left": min(own, left)}
-    return context_of(known)
+    return Situation(narrowed(known, reads))
 
 
 def _counts(reason: Reason) -> bool:
     return reason.error is None or reason.effect != Effect.ALLOW
 
 
-def _judge_one(rules: Iterable[Rule], context: cel.Context, index: int) -> list[Reason]:
+def _judge_one(rules: Iterable[Rule], situation: Situation, index: int) -> list[Reason]:
     said = []
     for rule in rules:
-        matched, error = evaluate(rule.when, context)
+        matched, error = situation.evaluate(rule.when)
         if error:
             counted = "unmatched" if rule.effect == Effect.ALLOW else "matched"
             reason = f"This rule could not be evaluated ({error}), so it counts as {counted}."
@@ -119,7 +93,7 @@ def _judge_one(rules: Iterable[Rule], context: cel.Context, index: int) -> list[
         else:
             continue
         terms, lane = (
-            rule.terms if rule.terms != Terms() else None,
+            rule.terms if rule.terms != _ONE_APPROVAL else None,
             PROPOSE if rule.lane and not error else "",
         )
         said.append(Reason(rule.name, reason, rule.effect, index, error, terms, lane))

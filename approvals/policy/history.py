@@ -2,10 +2,10 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from approvals.policy.budgets import DAY, Meter, Use
+from approvals.policy.budgets import Meter, Span, Total, Use, spans_of
 from approvals.policy.model import Facts, Policy
 
 
@@ -17,10 +17,9 @@ class _Window:
     sums: dict[Use, Use] = field(default_factory=dict)
 
     def add(self, use: Use, sign: int) -> None:
-        kind = replace(use, actions=0, lines=0, amount=0)
+        kind = use._replace(actions=0, lines=0, amount=0)
         was = self.sums.get(kind, kind)
-        self.sums[kind] = replace(
-            kind,
+        self.sums[kind] = kind._replace(
             actions=was.actions + sign,
             lines=was.lines + sign * use.lines,
             amount=was.amount + sign * use.amount,
@@ -29,18 +28,17 @@ class _Window:
 
 class History:
     def __init__(self, policy: Policy) -> None:
-        totals = [("task", None), ("agent", DAY), ("target", DAY)] if "totals" in policy.reads else []
-        self._spans = {*totals, *((budget.per, budget.window) for budget in policy.budgets)}
+        self._spans = {(span.per, span.window) for span in spans_of(policy)}
         self._windows: dict[tuple[str, object, timedelta | None], _Window] = defaultdict(_Window)
 
     def meter(self, at: datetime, whose: Mapping[str, object]) -> Meter:
         """`whose` has the `agent` and the `task`."""
 
-        def used(per: str, target: str, span: timedelta | None) -> Sequence[Use]:
-            window = self._windows[per, whose.get(per, target if per == "target" else ""), span]
-            while span and window.queue and window.queue[0][0] <= at - span:
+        def used(span: Span, target: str) -> Total:
+            window = self._windows[span.per, whose.get(span.per, target), span.window]
+            while span.window and window.queue and window.queue[0][0] <= at - span.window:
                 window.add(window.queue.popleft()[1], -1)
-            return list(window.sums.values())
+            return span.total_of(window.sums.values())
 
         return used
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 import cel
 
 from approvals.policy import facts
-from approvals.policy.engine import FUNCTIONS
+from approvals.policy.conditions import FUNCTIONS
 
 MAX_LENGTH = 10_000
 

@@ -7,10 +7,12 @@ from datetime import timedelta
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import cel
+
+from approvals.policy.conditions import Reads, reads_of
 
 Facts = Mapping[str, Any]
 
@@ -119,16 +121,29 @@ class Policy:
     def lanes(self) -> dict[str, Lane]:
         return {rule.name: rule.lane for rule in self.rules if rule.lane}
 
-    def for_type(self, action_type: str) -> tuple[list[Rule], frozenset[str]]:
-        """The rules for one type of action, and the groups of facts that they name."""
+    def for_type(self, action_type: str) -> "Bearing":
         if action_type not in self._by_type:
             rules = [rule for rule in self.rules if named_by(action_type, rule.actions)]
-            self._by_type[action_type] = rules, groups_named(rules)
+            labels = [rule for rule in self.labels if named_by(action_type, rule.actions)]
+            budgets = [budget for budget in self.budgets if named_by(action_type, budget.actions)]
+            self._by_type[action_type] = Bearing(
+                rules, reads_of(r.when for r in rules), labels, reads_of(r.when for r in labels), budgets
+            )
         return self._by_type[action_type]
 
     @cached_property
-    def _by_type(self) -> dict[str, tuple[list[Rule], frozenset[str]]]:
+    def _by_type(self) -> dict[str, "Bearing"]:
         return {}
+
+
+class Bearing(NamedTuple):
+    """What of a policy bears on one type of action."""
+
+    rules: list[Rule]
+    rules_read: Reads
+    labels: list[LabelRule]
+    labels_read: Reads
+    budgets: list[Budget]
 
 
 def groups_named(rules: Iterable[Rule | LabelRule]) -> frozenset[str]:

@@ -8,8 +8,8 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from approvals.policy import engine
-from approvals.policy.budgets import Use, binds, covers
+from approvals.policy.budgets import Use, binds, span_of
+from approvals.policy.conditions import Situation
 from approvals.policy.model import Budget, Effect, Facts, Policy, Rule, named_by
 
 _PRESENCE = re.compile(
@@ -47,15 +47,13 @@ class Outlook:
 def outlook(policy: Policy, known: Facts) -> Outlook:
     """`known` has `agent`, `target`, `action.type`, `action.target`, and may have `tool.name`."""
     action, tool = known["action"], known.get("tool", {}).get("name")
-    context = engine.context_of(known)
+    situation = Situation(known)
     possible, certain = [], set()
     for rule in policy.rules:
         if not named_by(action["type"], rule.actions):
             continue
         # `has` and `in` would take a fact that is merely unknown for one that is absent.
-        matched, error = (
-            (False, "unknown") if _asks_after_facts(rule) else engine.evaluate(rule.when, context)
-        )
+        matched, error = (False, "unknown") if _asks_after_facts(rule) else situation.evaluate(rule.when)
         if matched:
             certain.add(rule.name)
         if matched or error:
@@ -75,7 +73,7 @@ def outlook(policy: Policy, known: Facts) -> Outlook:
         allows,
         stops,
         frozenset(certain),
-        [b for b in policy.budgets if covers(b, use) and binds(b, use.type)],
+        [b for b in policy.budgets if span_of(b).covers(use) and binds(b, use.type)],
     )
 
 

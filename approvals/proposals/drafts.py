@@ -4,9 +4,10 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 from uuid import UUID
+
+from django.utils.functional import cached_property
 
 from approvals.accounts.models import Target
 from approvals.accounts.scope import Reaching
@@ -41,7 +42,7 @@ class DraftAction:
     def target_name(self) -> str | None:
         return self.target.name if self.target else None
 
-    @property
+    @cached_property
     def reaching(self) -> Reaching:
         # Whoever may do a thing may ask to take it back.
         return reaching_of((self.undoes or self).type, self.target_name, self.args)
@@ -66,6 +67,11 @@ class Draft:
         revision = proposal.revision
         actions = [DraftAction.of(action) for action in revision.ordered_actions]
         return cls(revision.claim.value, actions, by_person=proposal.asked_by_id is not None)
+
+    def worked_out(self) -> Self:
+        """With all that can be known ahead of the workspace's turn."""
+        _ = self.digest, self.summary
+        return self
 
     @cached_property
     def digest(self) -> str:

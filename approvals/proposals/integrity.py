@@ -1,7 +1,8 @@
 """Verifies a workspace's ledger, and the proposals, decisions and diffs that it vouches for."""
 
+import functools
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -21,6 +22,7 @@ from ledger.offline import Progress
 from ledger.verifier import Broken
 
 _BATCH = 100
+_SETTLED = {*ENDED, State.FAILED}
 
 logger = logging.getLogger(__name__)
 
@@ -53,18 +55,30 @@ def verify(
 
 def checkpoint_for(proposal: Proposal) -> str | None:
     """One that ends with the entry that settled it. An agent's answer doesn't fail for want of one."""
-    if proposal.state not in (*ENDED, State.FAILED):
+    if proposal.state not in _SETTLED:
         return None
-    events = Event.objects.filter(proposal=proposal, kind__startswith="proposal.", time=proposal.state_since)
-    log, position = (
-        Log.objects.get(id=proposal.workspace_id),
-        max(events.values_list("position", flat=True), default=-1),
-    )
+    return (proposal.signed_with() if proposal.signed_with else _sign([proposal])).get(proposal.id)
+
+
+def sign_together(proposals: Sequence[Proposal]) -> None:
+    """Once one of these, which are of one workspace, is asked for its checkpoint, all of theirs are made."""
+    settled = [proposal for proposal in proposals if proposal.state in _SETTLED]
+    sign = functools.cache(functools.partial(_sign, settled))
+    for proposal in settled:
+        proposal.signed_with = sign
+
+
+def _sign(proposals: Sequence[Proposal]) -> dict[UUID, str]:
+    events = Event.objects.filter(proposal__in=[each.id for each in proposals], kind__startswith="proposal.")
+    moves = {(id, time): at for at, id, time in sorted(events.values_list("position", "proposal", "time"))}
+    log = Log.objects.get(id=proposals[0].workspace_id)
+    sizes = {each.id: moves.get((each.id, each.state_since), -1) + 1 or log.size for each in proposals}
     try:
-        return checkpoints.at(log, position + 1 or log.size)
+        signed = checkpoints.at_each(log, sizes.values())
     except CannotSign as refusal:
-        logger.error("No checkpoint was given with proposal %s. %s", proposal.id, refusal)
-        return None
+        logger.error("No checkpoint was given with proposal %s. %s", proposals[0].id, refusal)
+        return {}
+    return {id: signed[size] for id, size in sizes.items()}
 
 
 def require_intact(proposal: Proposal) -> None:

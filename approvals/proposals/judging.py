@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.accounts import current, labels, policies
 from approvals.accounts.models import Agent, Member, Rung
-from approvals.accounts.scope import Scope
+from approvals.accounts.scope import covers
 from approvals.connectors.model import Json
 from approvals.policy import engine
 from approvals.policy.model import OBJECTION, SCOPE, UNDO, WAITING, Effect, Facts, Policy, Reason, Verdict
@@ -82,7 +82,7 @@ def judge(
     """
     agent = current.AGENTS.one(agent_id)
     version = policies.current_policy(agent.workspace_id)
-    policy, meter = policies.read(version), usage.Meter(agent, task_ids[0], proposal)
+    policy, meter = policies.read(version), usage.Meter(agent, task_ids[0], proposal, bool(storing))
     around = facts.circumstances(
         agent, labels.task_facts(*map(current.TASKS.one, dict.fromkeys(task_ids))), draft
     )
@@ -94,11 +94,9 @@ def judge(
         known = facts.gather(draft, around)
         verdict = engine.judge(policy, known, now=timezone.now(), meter=meter)
     floor = _UNSEEN if draft.by_person else _objection(agent, draft) or floor
-    is_theirs = (storing or proposal or Proposal()).is_agents_own
-    if floor in (None, _SENT) and is_theirs:
-        verdict = waivers.apply(
-            verdict, policy, waivers.Asking(agent, draft, storing or proposal, bool(storing))
-        )
+    about = storing or proposal
+    if verdict.effect == Effect.REVIEW and floor in (None, _SENT) and (not about or about.is_agents_own):
+        verdict = waivers.apply(verdict, policy, waivers.Asking(agent, draft, about, bool(storing)))
     if floor and floor.effect == Effect.DENY != verdict.effect:
         verdict = Verdict(Effect.DENY, [floor], verdict.reasons + verdict.others)
     if floor and verdict.effect == Effect.ALLOW:
@@ -146,7 +144,7 @@ def _out_of_scope(agent: Agent, token_scope: Json, actions: Sequence[DraftAction
         return [Reason(SCOPE, "The agent has been retired.", Effect.DENY, 0)]
     reasons, scopes = [], {"agent": agent.scope, "token": token_scope}
     for position, action in enumerate(actions):
-        lacking = [who for who, scope in scopes.items() if not Scope(scope).covers(action.reaching)]
+        lacking = [who for who, scope in scopes.items() if not covers(scope, action.reaching)]
         if lacking:
             reasons.append(
                 Reason(

@@ -20,6 +20,7 @@ from ledger.models import Entry
 
 REJUDGED_EVERY = timedelta(minutes=5)  # While it waits under rules that read the time.
 UNCLAIMED_SECONDS = 3600  # For what policy allowed an agent to run, which holds its budget meanwhile.
+_MOVING = ("state", "state_since", "explanation", "expires_at", "joinable", "verdict", "awaits", "judge_at")
 _PROPOSALS = Lookup(lambda: Proposal.objects.select_related("current", "agent"), "id")
 
 
@@ -146,7 +147,7 @@ def _enter(
     proposal.joinable = is_joinable(
         state, proposal.agent_run, was_reviewed=proposal.verdict["effect"] == Effect.REVIEW
     )
-    rows.save(proposal)
+    rows.save(proposal, *(_MOVING if kind == f"proposal.{state}" else ()))
     if state == State.PENDING:
         assert judgement, "Nothing goes to review without a verdict."
         review = reviews.new_review(proposal, Review.Purpose.GATE, revision=revision, created_at=since)

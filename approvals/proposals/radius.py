@@ -107,8 +107,8 @@ def _in_words(noun: str, globs: list[str]) -> str:
 
 def _left(agent: Agent, budget: Budget, target: str) -> str:
     """A task's budget is shown whole, since the agent's key can start a new task."""
-    uses = () if budget.per == "task" else usage.Meter(agent, None)(budget.per, target, budget.window)
-    used = budgets.Total.of(use for use in uses if budgets.covers(budget, use))
+    span = budgets.span_of(budget)
+    used = budgets.Total() if budget.per == "task" else usage.Meter(agent, None)(span, target)
     limits = {"actions": (budget.max_actions, used.actions), "changed lines": (budget.max_lines, used.lines)}
     lefts = [
         f"{max(0, most - taken):,} of {most:,} {noun}"
@@ -116,7 +116,7 @@ def _left(agent: Agent, budget: Budget, target: str) -> str:
         if most is not None
     ]
     lefts += [
-        f"{format_money(max(0, most - used.amounts[code]), code)} of {format_money(most, code)}"
+        f"{format_money(max(0, most - used.amount(code)), code)} of {format_money(most, code)}"
         for code, most in (budget.max_amount or {}).items()
     ]
     return f"{' and '.join(lefts) or 'No money'} left {budgets.scope_in_words(budget)}"

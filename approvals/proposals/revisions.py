@@ -20,7 +20,7 @@ def add_revision(
 ) -> None:
     workspace_id = proposal.workspace_id
     if proposal.current:
-        proposal.usage.all().delete()
+        usage.release(proposal)
     revision = rows.new(
         Revision,
         proposal=proposal,

@@ -1,7 +1,7 @@
 """Reads. Each starts from whoever is asking, which is what keeps workspaces sealed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from uuid import UUID
 
@@ -10,13 +10,12 @@ from django.db.models import QuerySet
 from approvals.accounts.models import Member, Token
 from approvals.proposals import practice
 from approvals.proposals.models import Decision, Event, Proposal, Review, Revision
+from approvals.proposals.models.proposals import ACTIONS
 from approvals.proposals.models.reviews import SECOND_LOOKS
 from approvals.runtime.errors import NotFound, Problem
 from approvals.runtime.lookups import Lookup
 
-_OF_AGENT = Lookup(
-    lambda: Proposal.objects.select_related("current__claim", "current__task"), "agent_id", "id"
-)
+_FOR_AGENTS = Lookup(lambda: Proposal.objects.select_related("current__claim", "current__task"), "id")
 _OPEN_REVIEWS = Lookup(lambda: Review.objects.filter(closed_at=None).order_by("id"), "subject_id")
 
 
@@ -49,9 +48,20 @@ def find_for_person(memberships: Iterable[Member], proposal_id: UUID) -> tuple[M
 
 def find_for_agent(token: Token, proposal_id: str) -> Proposal:
     with suppress(ValueError):
-        if proposal := _OF_AGENT.first(token.agent.id, UUID(proposal_id)):
+        proposal = _FOR_AGENTS.first(UUID(proposal_id))
+        if proposal and proposal.agent_id == token.agent.id:
             return proposal
     raise NotFound("not_found", "This agent has no proposal with that id. Give the whole id.")
+
+
+def preload_for_agents(proposal_ids: Iterable[str]) -> None:
+    with suppress(ValueError):
+        _FOR_AGENTS.preload([UUID(each) for each in proposal_ids])
+
+
+def preload_details(proposals: Sequence[Proposal]) -> None:
+    ACTIONS.preload(each.current_id for each in proposals if "ordered_actions" not in vars(each.revision))
+    _DECISIONS.preload(each.id for each in proposals)
 
 
 def find_by_start(workspace_id: UUID, given: str, *, least: int = 1) -> Proposal:

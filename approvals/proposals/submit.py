@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
+
+from django.utils.functional import cached_property
 
 from approvals.accounts import current, declarations, policies
 from approvals.accounts.models import Agent, Token
 from approvals.connectors.model import Json
-from approvals.proposals import drafts, floods, intake, judging, lifecycle, previews
+from approvals.proposals import floods, intake, judging, lifecycle, previews, running
 from approvals.proposals.drafts import Draft, DraftAction
 from approvals.proposals.intake import Asked
 from approvals.proposals.models import Proposal, Submission
@@ -57,9 +58,7 @@ class Call:
     @classmethod
     def of(cls, token: Token, claim: Json, asked: Sequence[Asked], once: Once | None) -> Self:
         try:
-            draft = intake.draft(token, claim, asked)
-            drafts.copies(draft)  # Worked out now, and not in the workspace's turn.
-            return cls(token, draft, once)
+            return cls(token, intake.draft(token, claim, asked).worked_out(), once)
         except Problem as problem:
             return cls(token, problem, once)
 
@@ -76,14 +75,17 @@ class Call:
 
 
 def preload(calls: Sequence[Call]) -> None:
-    """What storing these will read."""
+    """What storing these will read. They are of one workspace."""
+    if not calls:
+        return
     digests = [call.draft.digest for call in calls if isinstance(call.draft, Draft)]
     floods.TWINS.preload(digests)
     judging.OBJECTIONS.preload(digests)
     _SUBMISSIONS.preload(key for call in calls if call.once for key in call.once.spellings)
-    for workspace_id in {call.token.workspace_id for call in calls}:
-        policies.read(policies.current_policy(workspace_id))
-        policies.shadow_of(workspace_id)
+    policies.preload(calls[0].token.workspace_id)
+    running.preload(
+        running.Whose(t.workspace_id, t.agent.id, t.task_id) for t in (call.token for call in calls)
+    )
 
 
 def revise(

@@ -66,11 +66,8 @@ def _with_folders(paths: Iterable[str]) -> set[str]:
 
 
 def _keys(proposal: Proposal, **facets: Iterable[object]) -> dict[int, str]:
-    return {
-        key_of(proposal.workspace_id, facet, value): facet
-        for facet, values in facets.items()
-        for value in values
-    }
+    workspace_id = proposal.workspace_id
+    return {key_of(workspace_id, facet, value): facet for facet, values in facets.items() for value in values}
 
 
 def _add(proposal: Proposal, **facets: Iterable[object]) -> None:

@@ -1,16 +1,16 @@
 """What proposals have taken from budgets. It is read and written in the transaction that judges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Count, Min, Q, Sum
+from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
 from approvals.accounts.models import Agent, Target
-from approvals.policy.budgets import ANY_TARGET, Use
+from approvals.policy.budgets import Span, Total, Use
 from approvals.policy.model import Facts
+from approvals.proposals import running
 from approvals.proposals.models import Action, Proposal, Usage
 from approvals.proposals.states import ActionState, State
 from approvals.runtime import rows
@@ -25,7 +25,7 @@ _RELEASING = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Meter:
     """Counts what has started within the window, and what is reserved ahead of the proposal.
 
@@ -35,47 +35,48 @@ class Meter:
     agent: Agent
     task_id: UUID | None
     proposal: Proposal | None = None
+    may_write: bool = False  # It is asked in the workspace's turn.
 
-    def __call__(self, per: str, target: str, window: timedelta | None) -> Sequence[Use]:
-        whose = {
-            "workspace": Q(workspace=self.agent.workspace_id),
-            "agent": Q(agent=self.agent.id),
-            "task": Q(task=self.task_id),
-            "target": Q(target__workspace=self.agent.workspace_id, target__name=target),
-        }
-        if target == ANY_TARGET and per != "task":  # By the targets' index, which no tool call is in.
-            whose[per] = Q(
-                target__in=list(
-                    Target.objects.filter(workspace=self.agent.workspace_id).values_list("id", flat=True)
-                )
-            )
-        used, reserved = Usage.objects.filter(whose[per]), Q(started_at=None)
-        if self.proposal:
-            used = used.exclude(proposal=self.proposal)
-            if place := self.proposal.usage.aggregate(first=Min("id"))["first"]:
-                reserved &= Q(id__lt=place)
-        started = Q(started_at__gt=timezone.now() - window) if window else Q(started_at__isnull=False)
-        alike = used.filter(started | reserved).values_list(
-            "agent__name", "target__name", "type", "tool", "currency"
-        )
-        return [
-            Use(agent, target or "", type, tool, currency, actions, int(lines), int(amount))
-            for agent, target, type, tool, currency, actions, lines, amount in alike.annotate(
-                Count("id"), Sum("lines"), Sum("amount")
-            )
-            if per != "agent" or agent == self.agent.name
-        ]
+    def __call__(self, span: Span, target: str) -> Total:
+        whose = running.Whose(self.agent.workspace_id, self.agent.id, self.task_id)
+        kept = running.read(span, whose, may_write=self.may_write)
+        if kept and self.proposal is None:
+            return kept.total
+        if kept and self.proposal and self.proposal.is_fresh:  # Nothing has come after it.
+            return kept.total - span.total_of(self.proposal.reserved)
+        used = self._rows(span, whose, target)
+        if kept:
+            return kept.total - running.sum_of(span, used.filter(self._not_ahead()), since=kept.since)
+        ahead = used.exclude(self._not_ahead()) if self.proposal else used
+        return running.sum_of(span, ahead, since=(span.window and timezone.now() - span.window) or None)
+
+    def _rows(self, span: Span, whose: running.Whose, target: str) -> QuerySet[Usage]:
+        if span.has_calls:
+            return whose.usage(span)
+        # By the targets' index, which no tool call is in.
+        targets = Target.objects.filter(workspace=whose.workspace, **({"name": target} if target else {}))
+        used = Usage.objects.filter(target__in=list(targets.values_list("id", flat=True)))
+        return used.filter(agent__name=self.agent.name) if span.per == "agent" else used
+
+    def _not_ahead(self) -> Q:
+        assert self.proposal
+        place = self.proposal.usage.aggregate(first=Min("id"))["first"]
+        own = Q(proposal=self.proposal)
+        return own | Q(started_at=None, id__gte=place) if place else own
 
 
-def reserve(proposal: Proposal, actions: Sequence[Action], facts: Sequence[Facts]) -> None:
-    for action, use in zip(actions, map(Use.of, facts), strict=True):
+def reserve(proposal: Proposal, actions: Sequence[Action], facts: Iterable[Facts]) -> None:
+    whose = running.Whose(proposal.workspace_id, proposal.agent_id, proposal.revision.task_id)
+    proposal.reserved = uses = list(map(Use.of, facts))
+    running.add(whose, uses)
+    for action, use in zip(actions, uses, strict=True):
         rows.create(
             Usage,
             action_id=action.id,
             proposal_id=proposal.id,
-            workspace_id=proposal.workspace_id,
-            agent_id=proposal.agent_id,
-            task_id=proposal.revision.task_id,
+            workspace_id=whose.workspace,
+            agent_id=whose.agent,
+            task_id=whose.task,
             target_id=action.target_id,
             type=use.type,
             tool=use.tool,
@@ -87,10 +88,30 @@ def reserve(proposal: Proposal, actions: Sequence[Action], facts: Sequence[Facts
 
 def follow(proposal: Proposal, state: State) -> None:
     """A call that the agent has claimed stays counted: that it failed is only the agent's word."""
-    if state == State.APPLYING:
-        rows.update(
-            rows.new(Usage, proposal_id=proposal.id, started_at=timezone.now()), "started_at", by="proposal"
-        )
+    if state == State.APPLYING and proposal.agent_run:
+        _start(proposal)  # It was reserved until now, so no total changes.
+    elif state == State.APPLYING:
+        with running.following(proposal):
+            _start(proposal)
     elif state in _RELEASING:
         claimed = Q(target=None, started_at__isnull=False)
-        proposal.usage.exclude(claimed).exclude(action__state=ActionState.APPLIED).delete()
+        with running.following(proposal):
+            proposal.usage.exclude(claimed).exclude(action__state=ActionState.APPLIED).delete()
+        proposal.reserved = ()
+
+
+def release(proposal: Proposal) -> None:
+    """For a revision that is being replaced."""
+    with running.following(proposal):
+        proposal.usage.all().delete()
+
+
+def reserve_again(proposal: Proposal) -> None:
+    with running.following(proposal):
+        proposal.usage.update(started_at=None)
+
+
+def _start(proposal: Proposal) -> None:
+    rows.update(
+        rows.new(Usage, proposal_id=proposal.id, started_at=timezone.now()), "started_at", by="proposal"
+    )

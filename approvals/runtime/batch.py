@@ -34,26 +34,27 @@ class Batch:
         self.outage: Exception | None = None  # Even if whoever met it has caught it.
         self._new: dict[int, Model] = {}
         self._changed: dict[tuple[int, Statement], Model] = {}
-        self._found: dict[Reader, Found] = {}
+        self.found: dict[Reader, Found] = defaultdict(dict)
+        self.wanted: dict[Any, dict[object, None]] = defaultdict(dict)  # For each lookup, keys to read ahead.
         self._readers: dict[type[Model], set[Reader]] = defaultdict(set)
         self._is_sending = False
 
-    def found_by(self, reader: Reader) -> Found:
-        return self._found.get(reader) or {}
-
     def keep(self, reader: Reader, found: Found) -> None:
-        self._found.setdefault(reader, {}).update(found)
+        self.found[reader].update(found)
         for model in reader.models:
             self._readers[model].add(reader)
 
     def insert(self, row: Model) -> None:
         self._new[id(row)] = row
-        self._note(row, is_new=True)
+        self.changes += 1
+        if type(row) in self._readers:
+            self._outdate(row, is_new=True)
 
     def update(self, row: Model, statement: Statement) -> None:
         if not (is_new := id(row) in self._new):
             self._changed[id(row), statement] = row
-        self._note(row, is_new=is_new)
+        self.changes += 1
+        self._outdate(row, is_new=is_new)
 
     def send(self) -> None:
         if not (self._new or self._changed):
@@ -76,7 +77,7 @@ class Batch:
         self.send()
         if not (self._is_sending or sql.startswith("SELECT")):
             self.changes += 1
-            self._found.clear()
+            self.found.clear()
             self._readers.clear()
         try:
             return execute(sql, *rest)
@@ -84,31 +85,26 @@ class Batch:
             self.outage = error
             raise
 
-    def _note(self, row: Model, *, is_new: bool) -> None:
-        self.changes += 1
+    def _outdate(self, row: Model, *, is_new: bool) -> None:
         for reader in self._readers.get(type(row), ()):
-            reader.forget(self._found[reader], row, is_new=is_new)
+            reader.forget(self.found[reader], row, is_new=is_new)
 
 
 class _Here(threading.local):
     batch: Batch | None = None
 
 
-_here = _Here()
-
-
-def current() -> Batch | None:
-    return _here.batch
+here = _Here()
 
 
 @contextmanager
 def opened(workspace_id: UUID | None = None) -> Iterator[Batch]:
     """With a workspace, inside the transaction that has its turn. Without, for requests that have all arrived."""
-    assert _here.batch is None, "Batches don't nest."
-    _here.batch = batch = Batch(workspace_id)
+    assert here.batch is None, "Batches don't nest."
+    here.batch = batch = Batch(workspace_id)
     try:
         with connection.execute_wrapper(batch.before_statement):
             yield batch
             batch.send()
     finally:
-        _here.batch = None
+        here.batch = None

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextvars
+import time
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Generic, TypeVar
@@ -17,13 +18,41 @@ Result = TypeVar("Result")
 
 # So that nobody else waits long for the workspace's turn.
 MOST_ITEMS, MOST_BYTES = 32, 2**20
+_CROWD, _LULL_SECONDS, _LONGEST_HOLD_SECONDS = 4, 0.003, 0.025
+
+
+class Rush:
+    """When a crowd is answered, its agents often send their next calls at once. One batch is cheaper than two."""
+
+    def __init__(self) -> None:
+        self._awaited, self._is_crowd, self._until = 0, False, 0.0
+
+    def note_answer(self) -> None:
+        self._count(1)
+        self._is_crowd = self._awaited >= _CROWD
+
+    def note_arrival(self) -> None:
+        self._count(-1)
+
+    def is_on(self) -> bool:
+        return self._is_crowd and self._awaited > 0 and time.monotonic() < self._until
+
+    def _count(self, change: int) -> None:
+        now = time.monotonic()
+        self._awaited = max(0, change + (self._awaited if now < self._until else 0))
+        self._until = now + _LULL_SECONDS
 
 
 class Gatherer(Generic[Key, Item, Result]):
-    """One run at a time for each key. Nothing is held back to wait for company."""
+    """One run at a time for each key. A batch is held back only while `more_are_coming`, and not for long."""
 
-    def __init__(self, run: Callable[[Key, Sequence[Item]], list[Result]], pool: ThreadPoolExecutor) -> None:
-        self._run, self._pool = run, pool
+    def __init__(
+        self,
+        run: Callable[[Key, Sequence[Item]], list[Result]],
+        pool: ThreadPoolExecutor,
+        more_are_coming: Callable[[], bool],
+    ) -> None:
+        self._run, self._pool, self._more_are_coming = run, pool, more_are_coming
         self._waiting: dict[Key, deque[tuple[Item, int, asyncio.Future[Result]]]] = {}
         self._draining: set[asyncio.Task[None]] = set()
 
@@ -38,10 +67,15 @@ class Gatherer(Generic[Key, Item, Result]):
         self._waiting[key].append((item, size, result))
         return await result
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting)
+
     async def _drain(self, key: Key) -> None:
         waiting = self._waiting[key]
         try:
             while waiting:
+                await self._hold(waiting)
                 taken, size = [waiting.popleft()], 0
                 while waiting and len(taken) < MOST_ITEMS and (size := size + taken[-1][1]) < MOST_BYTES:
                     taken.append(waiting.popleft())
@@ -49,6 +83,12 @@ class Gatherer(Generic[Key, Item, Result]):
                 await self._settle(key, [item for item, _, _ in taken], [result for _, _, result in taken])
         finally:
             del self._waiting[key]
+
+    async def _hold(self, waiting: Sized) -> None:
+        await asyncio.sleep(0)  # Those who were just answered go first.
+        deadline = time.monotonic() + _LONGEST_HOLD_SECONDS
+        while len(waiting) < MOST_ITEMS and self._more_are_coming() and time.monotonic() < deadline:
+            await asyncio.sleep(0.001)
 
     async def _settle(self, key: Key, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
         try:

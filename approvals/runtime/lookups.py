@@ -5,17 +5,30 @@ This leans on Django's compiler, which isn't public. tests/runtime/test_lookups.
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import DateTimeField, Expression, F, Model, QuerySet, UUIDField
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import (
+    BooleanField,
+    DateTimeField,
+    Expression,
+    F,
+    Func,
+    JSONField,
+    Model,
+    QuerySet,
+    TextField,
+    UUIDField,
+)
 from django.db.models.lookups import In
+from pydantic_core import from_json
 
-from approvals.runtime import batch
+from approvals.runtime import batch, statements
 from approvals.runtime.rows import assemble
 
 Row = TypeVar("Row", bound=Model)
+_ARRAY = 0  # In place of a number of keys.
 
 
 class Lookup(Generic[Row]):
@@ -31,12 +44,15 @@ class Lookup(Generic[Row]):
         self.models: Sequence[type[Model]] = ()
 
     def all(self, *values: object) -> list[Row]:
-        if (shared := batch.current()) is None:
+        if (shared := batch.here.batch) is None:
             return self._read(values)
         key = values if len(values) > 1 else values[0]
-        if (rows := shared.found_by(self).get(key)) is None:
-            rows = self._read(values)
-            shared.keep(self, {key: rows})
+        if (rows := shared.found[self].get(key)) is not None:
+            return rows
+        if shared.wanted:
+            read_ahead(shared)
+            return self.all(*values)
+        shared.keep(self, {key: (rows := self._read(values))})
         return rows
 
     def first(self, *values: object) -> Row | None:
@@ -47,16 +63,13 @@ class Lookup(Generic[Row]):
         return row
 
     def preload(self, values: Iterable[object]) -> None:
-        """One query for what the requests of a batch will each ask. For a lookup by one attribute."""
-        shared = batch.current()
+        """What the requests of a batch will each ask, to be read with its next lookup. For one attribute."""
+        shared = batch.here.batch
         assert shared, "Only a batch keeps what it has read."
-        known = shared.found_by(self)
-        found: batch.Found = {value: [] for value in values if value not in known}
-        if wanted := list(found):
-            # Filled up to a power of two, so that few forms are compiled.
-            for row in self._read(wanted + wanted[:1] * (2 ** (len(wanted) - 1).bit_length() - len(wanted))):
-                found[self._key_of(row)].append(row)
-            shared.keep(self, found)
+        assert len(self._by) == 1
+        known = shared.found[self]
+        if wanted := dict.fromkeys(value for value in values if not known or value not in known):
+            shared.wanted[self].update(wanted)
 
     def forget(self, found: batch.Found, row: Model, *, is_new: bool) -> None:
         """What writing this row may have outdated. The very object that was read is up to date."""
@@ -71,22 +84,69 @@ class Lookup(Generic[Row]):
                 del found[former]
 
     def _read(self, values: Sequence[object]) -> list[Row]:
-        if (compiled := self._compiled.get(len(values))) is None:
-            compiled = self._compiled[len(values)] = self._compile(len(values))
-        return compiled.run(values)
+        return _run([(self._form(len(values)), values)])[0]
+
+    def _for_each_of(self, keys: list[object]) -> "_Query":
+        if len(keys) == 1:
+            return self._form(1), keys
+        if connection.vendor == "postgresql":
+            return self._form(_ARRAY), [statements.array_of(keys)]
+        count = (
+            2 ** (len(keys) - 1).bit_length()
+        )  # Filled up to a power of two, so that few forms are compiled.
+        return self._form(count), keys + keys[:1] * (count - len(keys))
+
+    def _form(self, count: int) -> "_Compiled":
+        if (compiled := self._compiled.get(count)) is None:
+            compiled = self._compiled[count] = self._compile(count)
+        return compiled
 
     def _compile(self, count: int) -> "_Compiled":
         rows = self._rows()
         fields = [rows.query.clone().resolve_ref(name).output_field for name in self._by]
-        if count > len(fields):
-            assert len(fields) == 1, "Only a lookup by one attribute can be preloaded."
-            assert self._limit is None, "A limit would be shared by all the keys."
-            rows = rows.filter(In(F(self._by[0]), [_Slot(at, fields[0]) for at in range(count)]))
-        else:
+        if count == len(fields):
             rows = rows.filter(**{name: _Slot(at, fields[at]) for at, name in enumerate(self._by)})
+        else:
+            assert self._limit is None, "A limit would be shared by all the keys."
+            key, slots = F(self._by[0]), [_Slot(at, fields[0]) for at in range(count)]
+            rows = rows.filter(_InArray(key, _Slot(0, TextField())) if count == _ARRAY else In(key, slots))
         compiled = _Compiled(rows[: self._limit])
         self.models = compiled.models
         return compiled
+
+
+def read_ahead(shared: batch.Batch) -> None:
+    if not shared.wanted:
+        return
+    wanted = {lookup: list(keys) for lookup, keys in shared.wanted.items()}
+    shared.wanted.clear()
+    results = _run([lookup._for_each_of(keys) for lookup, keys in wanted.items()])
+    for (lookup, keys), rows in zip(wanted.items(), results, strict=True):
+        found: batch.Found = {key: [] for key in keys}
+        for row in rows:
+            found[lookup._key_of(row)].append(row)
+        shared.keep(lookup, found)
+
+
+def _run(queries: Sequence["_Query"]) -> list[list[Any]]:
+    """PostgreSQL gets them in one exchange."""
+    database, results = connections[DEFAULT_DB_ALIAS], []
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql" and len(queries) > 1:
+            given = [param for form, values in queries for param in form.params(values, database)]
+            cursor.execute("; ".join(form.sql for form, _ in queries), given)
+            for form, _ in queries:
+                results.append(form.rows(cursor.fetchall()))
+                cursor.nextset()
+        else:
+            for form, values in queries:
+                cursor.execute(form.sql, form.params(values, database))
+                results.append(form.rows(cursor.fetchall()))
+    return results
+
+
+class _InArray(Func):
+    template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
 
 
 class _Slot(Expression):
@@ -103,7 +163,7 @@ class _Slot(Expression):
 class _Compiled:
     def __init__(self, rows: QuerySet[Any]) -> None:
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        self._sql, self._params = compiler.as_sql()
+        self.sql, self._params = compiler.as_sql()
         self._shape = _Shape(compiler.klass_info, compiler.select, compiler.annotation_col_map)
         self._converters = [
             (at, _converter(functions, column, compiler.connection))
@@ -113,15 +173,14 @@ class _Compiled:
         ]
         self.models = self._shape.models()
 
-    def run(self, values: Sequence[object]) -> list[Any]:
-        connection = connections[DEFAULT_DB_ALIAS]
-        params = [
-            p.output_field.get_db_prep_value(values[p.at], connection) if isinstance(p, _Slot) else p
+    def params(self, values: Sequence[object], database: Any) -> list[Any]:
+        return [
+            p.output_field.get_db_prep_value(values[p.at], database) if isinstance(p, _Slot) else p
             for p in self._params
         ]
-        with connection.cursor() as cursor:
-            cursor.execute(self._sql, params)
-            found = list(map(list, cursor.fetchall()))
+
+    def rows(self, result: Sequence[Sequence[Any]]) -> list[Any]:
+        found = list(map(list, result))
         for at, convert in self._converters:
             for each in found:
                 if each[at] is not None:
@@ -129,13 +188,24 @@ class _Compiled:
         return list(map(self._shape.build, found))
 
 
-def _converter(functions: Sequence[Any], column: Any, connection: object) -> Callable[[Any], Any]:
+_Query = tuple[_Compiled, Sequence[object]]
+
+
+def _converter(functions: Sequence[Any], column: Any, database: object) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:
         for function in functions:
-            value = function(value, column, connection)
+            value = function(value, column, database)
         return value
 
-    is_immutable = isinstance(column.output_field, UUIDField | DateTimeField)
+    def decode(value: Any) -> Any:
+        try:
+            return from_json(value)
+        except (ValueError, TypeError):
+            return convert(value)
+
+    if isinstance(column.output_field, JSONField):
+        return decode
+    is_immutable = isinstance(column.output_field, UUIDField | DateTimeField | BooleanField)
     return functools.lru_cache(maxsize=64)(convert) if is_immutable else convert
 
 
@@ -145,6 +215,7 @@ class _Shape:
     def __init__(self, about: dict[str, Any], select: Sequence[Any], more: Mapping[str, int]) -> None:
         self._model: type[Model] = about["model"]
         self._columns = {select[at][0].target.attname: at for at in about["select_fields"]} | dict(more)
+        self._pick = itemgetter(*self._columns.values(), 0)  # With one more, so that it always gives a tuple.
         self._key_at = self._columns[self._model._meta.pk.attname]
         self._joined = {
             each["field"].name: _Shape(each, select, {}) for each in about.get("related_klass_infos", ())
@@ -156,7 +227,7 @@ class _Shape:
     def build(self, values: Sequence[Any]) -> Model | None:
         if values[self._key_at] is None:
             return None
-        joined = {name: shape.build(values) for name, shape in self._joined.items()}
+        joined = {name: shape.build(values) for name, shape in self._joined.items()} if self._joined else {}
         return assemble(
-            self._model, {name: values[at] for name, at in self._columns.items()}, joined, stored=True
+            self._model, dict(zip(self._columns, self._pick(values), strict=False)), joined, stored=True
         )

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db import DatabaseError, DataError, IntegrityError, InterfaceError, OperationalError
 
-from approvals.runtime import batch
+from approvals.runtime import batch, lookups
 from approvals.runtime.transaction import writes
 
 Write = Callable[[], Any]
@@ -51,6 +51,7 @@ def _share(turn: _Turn, work: Sequence[Write], preload: Callable[[], None]) -> l
     outcomes = []
     with batch.opened(turn.workspace_id) as shared:
         preload()
+        lookups.read_ahead(shared)
         for at, write in enumerate(work):
             outcomes.append(outcome := _outcome(write))
             if isinstance(outcome, OperationalError | InterfaceError):

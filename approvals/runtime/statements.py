@@ -1,8 +1,7 @@
 """Inserts and updates of whole sets of rows, from SQL that is built once. The ORM builds it for each row."""
 
 import functools
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
@@ -17,12 +16,11 @@ from pydantic_core import to_json
 Convert = Callable[[Any], object]
 
 _MOST_ROWS = 32
-_as_json = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 _PLAIN = (models.CharField, models.TextField, models.IntegerField, models.BooleanField, models.FloatField)
 
 
 def _uuid(value: UUID | str) -> str:
-    return f"{(value if isinstance(value, UUID) else UUID(value)).int:032x}"
+    return (value if isinstance(value, UUID) else UUID(value)).int.to_bytes(16).hex()
 
 
 def _naive(value: datetime) -> str:
@@ -34,7 +32,7 @@ _CONVERT: dict[str, dict[type, Convert | None]] = {
     "sqlite": {
         models.UUIDField: _uuid,
         models.DateTimeField: _naive,
-        models.JSONField: _as_json,
+        models.JSONField: lambda value: to_json(value).decode(),
         models.BinaryField: None,
     },
     "postgresql": {
@@ -67,9 +65,10 @@ def inserting(model: type[models.Model]) -> Statement:
     table, fields = _table_of(model), [f for f in model._meta.concrete_fields if not f.db_returning]
     names = ", ".join(f'"{field.column}"' for field in fields)
     if connection.vendor == "sqlite":
-        source = f"VALUES ({', '.join(['%s'] * len(fields))})"
-    else:
-        source = f'SELECT {names} FROM json_populate_recordset(NULL::"{table}", %s)'
+        # A failure ends the transaction, so the statement needs no journal by which to undo itself alone.
+        slots = ", ".join(["%s"] * len(fields))
+        return _statement(f'INSERT OR FAIL INTO "{table}" ({names}) VALUES ({slots})', fields)
+    source = f'SELECT {names} FROM json_populate_recordset(NULL::"{table}", %s)'
     return _statement(f'INSERT INTO "{table}" ({names}) {source}', fields)
 
 
@@ -105,8 +104,14 @@ def run(work: Sequence[tuple[Statement, Sequence[models.Model]]]) -> None:
                 to_json([dict(zip(statement.columns, each, strict=True)) for each in values]).decode()
             )
             if statement.sql.startswith("UPDATE"):
-                given.append("{" + to_json([each[-1] for each in values]).decode()[1:-1] + "}")
+                given.append(array_of(each[-1] for each in values))
         cursor.execute("; ".join(statement.sql for statement, _ in work), given)
+
+
+def array_of(keys: Iterable[object]) -> str:
+    """As PostgreSQL writes an array. It takes the type of the column that it is compared with."""
+    texts = (str(key).replace("\\", "\\\\").replace('"', '\\"') for key in keys)
+    return '{"' + '","'.join(texts) + '"}'
 
 
 def _run_on_sqlite(cursor: CursorWrapper, sql: str, rows: list[list[Any]]) -> None:

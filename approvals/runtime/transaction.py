@@ -48,7 +48,7 @@ def writes(
 
     @functools.wraps(service)
     def write(asker: Asker, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Result:
-        if (shared := batch.current()) and shared.workspace_id == asker.workspace_id:
+        if (shared := batch.here.batch) and shared.workspace_id == asker.workspace_id:
             changes = shared.changes
             try:
                 return service(asker, *args, **kwargs)

@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
                 ('salt', ledger.fields.BytesField()),
                 ('raw', ledger.fields.BytesField()),
                 ('erased_in', models.BigIntegerField(null=True)),
-                ('log', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='contents', to='ledger.log')),
+                ('log', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='contents', to='ledger.log')),
             ],
         ),
         migrations.CreateModel(

@@ -132,7 +132,7 @@ def test_a_batch_meets_an_outage_once(agent, working):
     scope = {"type": "http", "method": "POST", "query_string": b"", "headers": headers}
     sent = json.dumps(body(actions=[call("search")])).encode()
     for path, given in (("/api/v1/proposals", sent), (f"/api/v1/proposals/{uuid4()}/claim", b"")):
-        asked, waiting = [], asgi._Waiting(scope | {"path": path}, given, contextvars.Context())
+        asked, waiting = [], asgi._Waiting(scope | {"path": path}, given, agent.token, contextvars.Context())
         with pytest.MonkeyPatch.context() as patched:
             patched.setattr(CursorWrapper, "_execute", partialmethod(fail, CursorWrapper._execute))
             answers = asgi._respond_to_all(None, [waiting] * 5)

@@ -4,15 +4,17 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection
+from django.db.backends.utils import CursorWrapper
 
 from approvals.accounts.models import Agent, Task
 from approvals.api import asgi
-from approvals.proposals import integrity
+from approvals.proposals import integrity, sampling
 from approvals.proposals.models import Proposal
-from approvals.runtime import rows, sharing, statements
+from approvals.runtime import gathering, rows, sharing, statements
 from approvals.runtime.transaction import writes
 from benchmarks.harness.processes import until
 from tests.support.cast import body, call, table
@@ -78,6 +80,64 @@ def test_many_calls_take_one_exchange_with_the_database(agent, in_one_batch, mon
     assert [answer.json()["claim"]["args"]["input"] for answer in answers] == [{"n": n} for n in range(8)]
     assert len(sent) == 2  # The other is for the call that was ahead.
     assert Task.objects.get(agent__name="coder").unreported == 8
+
+
+def test_so_do_many_results(agent, in_one_batch, monkeypatch):
+    monkeypatch.setattr(sampling._chance, "random", lambda: 1)
+    claimed = [agent.calls("search", {"n": n}, claim_now={}) for n in range(6)]
+    sent, run = [], statements.run
+    monkeypatch.setattr(statements, "run", lambda work: sent.append(work) or run(work))
+    answers = in_one_batch(*(partial(agent.reports, each) for each in claimed))
+    assert (outcomes(answers), len(sent)) == ([(200, "applied")] * 6, 2)
+    checkpoints = [answer.json()["checkpoint"] for answer in answers]
+    assert checkpoints == [agent.reads(each)["checkpoint"] for each in claimed]
+    assert len(set(checkpoints)) == 6
+
+
+def test_and_calls_under_a_budget(team, agent, in_one_batch, monkeypatch):
+    team.load_policy(LOOK_UPS + table("budget", "five", per="task", max_actions=5, agents=["coder"]))
+    agent.calls("search")
+    sent, run = [], statements.run
+    monkeypatch.setattr(statements, "run", lambda work: sent.append(work) or run(work))
+    answers = in_one_batch(*(asks(agent, given={"n": n}, claim_now={}) for n in range(4)))
+    assert (outcomes(answers), len(sent)) == ([(201, "applying")] * 4, 2)
+    assert agent.calls("search")["state"] == "denied"
+
+
+def test_a_list_takes_as_many_queries_however_long_it_is(team, agent, reviewer, monkeypatch):
+    team.load_policy(LOOK_UPS)
+    for n in range(3):
+        agent.runs("search", {"n": n})
+        reviewer.approves(agent.calls("send", {"n": n}))
+    asked, execute = [], CursorWrapper.execute
+    monkeypatch.setattr(CursorWrapper, "execute", lambda *given: asked.append(given[1]) or execute(*given))
+
+    def listed(limit):
+        asked.clear()
+        return agent.http.get("/proposals", params={"limit": limit}).json()["proposals"], len(asked)
+
+    (_, for_two), (six, for_six) = listed(2), listed(6)
+    assert for_two == for_six
+    assert six == [agent.reads(each) for each in six]
+
+
+def test_only_a_crowd_is_waited_for_and_only_until_it_is_back(monkeypatch):
+    now, rush = [0.0], gathering.Rush()
+    monkeypatch.setattr(gathering, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def after(note, times):
+        for _ in range(times):
+            note()
+        return rush.is_on()
+
+    assert not after(rush.note_answer, 3)
+    assert after(rush.note_answer, 2)
+    assert after(rush.note_arrival, 4)
+    assert not after(rush.note_arrival, 1)
+    assert after(rush.note_answer, 5)
+    now[0] += 0.01
+    assert not rush.is_on()
+    assert not after(rush.note_arrival, 1)
 
 
 def test_repeats_within_a_batch_are_known(team, agent, in_one_batch):

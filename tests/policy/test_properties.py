@@ -1,11 +1,13 @@
 from datetime import UTC, datetime
 
+import cel
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from approvals.accounts.scope import PARTS, Reaching, Scope
 from approvals.policy import engine, facts
 from approvals.policy.budgets import nothing_used
+from approvals.policy.conditions import Situation, narrowed, reads_of
 from approvals.policy.file import parse
 from approvals.policy.outlook import Freedom, outlook
 from tests.support.cast import table
@@ -30,6 +32,12 @@ atoms = st.sampled_from(
         '"args" in action',
         "size(action) > 2",
         "chat.is_direct",
+        'action["target"] == "shop"',
+        "action.size() > 2",
+        "action .target == 'shop'",
+        'change.exists(name, name == "files")',
+        "[change].all(action, action.files > 1)",
+        'target.name.matches("^s") && action.args.n != 1',
     ]
 )
 conditions = st.recursive(
@@ -126,3 +134,10 @@ def test_narrowing_never_widens_and_takes_no_more_than_was_asked(chain, tries):
         for reaching in tries:
             assert narrower.covers(reaching) == (scope.covers(reaching) and alone.covers(reaching))
         scope = narrower
+
+
+@settings(max_examples=300)
+@given(conditions, actions())
+def test_neither_leaving_facts_out_nor_remembering_changes_an_answer(source, known):
+    when = cel.compile(source)
+    assert Situation(narrowed(known, reads_of([when]))).evaluate(when) == Situation(known)._run(when)

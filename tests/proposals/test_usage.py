@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from approvals.accounts import policies
 from approvals.accounts.models import Agent
-from approvals.policy.budgets import ANY_TARGET
+from approvals.policy.budgets import Span
 from approvals.policy.file import starter
-from approvals.proposals.models import Usage
+from approvals.proposals.models import RunningTotal, Usage
 from approvals.proposals.usage import Meter
 from approvals.runtime.workers import work
 from benchmarks.harness.standins.payments import Payments
@@ -66,6 +66,7 @@ def test_the_window_ages_out_what_has_started_and_not_what_still_may(team, agent
     agent.calls("b")
     assert agent.calls("c")["state"] == "denied"
     Usage.objects.exclude(started_at=None).update(started_at=timezone.now() - timedelta(minutes=61))
+    RunningTotal.objects.all().delete()
     assert [agent.calls(tool)["state"] for tool in "de"] == ["approved", "denied"]
 
 
@@ -128,4 +129,4 @@ def test_a_budget_for_changes_does_not_read_tool_calls(team, agent, per, theirs)
         theirs,
     ]
     meter = Meter(Agent.objects.get(name="coder"), None)
-    assert [use.type for use in meter(per, ANY_TARGET, timedelta(hours=1))] == ["git.change"]
+    assert meter(Span(per, timedelta(hours=1), has_calls=False), "").actions == 1

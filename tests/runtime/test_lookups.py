@@ -54,7 +54,7 @@ def test_every_lookup_starts_from_its_key(busy, lookups):
         for count in [1, 16] if can_preload(lookup) else [len(columns)]:
             with transaction.atomic(), connection.cursor() as cursor:
                 compiled = lookup._compile(count)
-                cursor.execute(f"EXPLAIN QUERY PLAN {compiled._sql}", [str(p) for p in compiled._params])
+                cursor.execute(f"EXPLAIN QUERY PLAN {compiled.sql}", [str(p) for p in compiled._params])
                 plan = [row[-1] for row in cursor.fetchall()]
             assert any(f"({column}=?" in plan[0] for column in columns), plan
             assert not any(step.startswith("SCAN") for step in plan), plan

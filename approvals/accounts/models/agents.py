@@ -2,10 +2,11 @@ from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from approvals.accounts.models.base import Row, Workspace
 from approvals.accounts.models.people import User
-from approvals.accounts.scope import Reaching, Scope
+from approvals.accounts.scope import Reaching, Scope, covers
 from ledger.models import Content
 
 MAX_WAITING = 200
@@ -82,20 +83,20 @@ class Token(Row):
     expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True)
 
-    @property
+    @cached_property
     def agent(self) -> Agent:
         return self.key.agent
 
-    @property
+    @cached_property
     def workspace_id(self) -> UUID:
         return self.agent.workspace_id
 
-    @property
+    @cached_property
     def actor(self) -> str:
         return self.agent.actor
 
     def covers(self, reaching: Reaching) -> bool:
-        return all(Scope(scope).covers(reaching) for scope in (self.agent.scope, self.scope))
+        return covers(self.agent.scope, reaching) and covers(self.scope, reaching)
 
 
 class Tool(Row):

@@ -1,13 +1,18 @@
-import secrets
 import time
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
 
+from ledger import entropy
+
+
+def random_id() -> UUID:
+    return UUID(bytes=entropy.token_bytes(16), version=4)
+
 
 class Row(models.Model):
-    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    id = models.UUIDField(primary_key=True, default=random_id, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -15,7 +20,7 @@ class Row(models.Model):
 
 
 def ordered_id() -> UUID:
-    return UUID(int=time.time_ns() << 64 | secrets.randbits(64))
+    return UUID(int=time.time_ns() << 64 | int.from_bytes(entropy.token_bytes(8)))
 
 
 class InnerRow(Row):

@@ -10,10 +10,10 @@ from approvals.proposals.models.proposals import (
     Revision,
     ShadowVerdict,
     Submission,
-    Usage,
 )
 from approvals.proposals.models.reviews import Assignment, Decision, Incident, Practice, Review, Showing
 from approvals.proposals.models.terms import Term
+from approvals.proposals.models.usage import RunningTotal, Usage
 
 __all__ = [
     "Action",
@@ -30,6 +30,7 @@ __all__ = [
     "PullRequest",
     "Review",
     "Revision",
+    "RunningTotal",
     "ShadowVerdict",
     "Showing",
     "Submission",

@@ -1,17 +1,19 @@
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
 from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from approvals.accounts.models import Agent, InnerRow, Row, Shadow, Target, Task, User, Workspace
+from approvals.policy.budgets import Use
 from approvals.proposals.states import ActionState, State
 from approvals.runtime.lookups import Lookup
 from ledger.fields import BytesField
 from ledger.models import NAMED_BY_ENTRY, Content
 
 
-def _where_set(table: str, field: str, *more: str) -> models.Index:
+def where_set(table: str, field: str, *more: str) -> models.Index:
     """A tool call leaves the field null, and so doesn't pay for the index."""
     return models.Index(
         fields=[field, *more], condition=models.Q((f"{field}__isnull", False)), name=f"{table}_by_{field}"
@@ -50,6 +52,8 @@ class Proposal(Row):
     erased = models.CharField(max_length=16, choices=Erased, default="")
 
     is_fresh = False  # This request made it, so nobody else has seen it yet.
+    reserved: Sequence[Use] = ()  # What this request has taken from budgets for it.
+    signed_with: "Callable[[], Mapping[UUID, str]] | None" = None  # See `integrity.sign_together`.
 
     class Meta:
         indexes = [
@@ -69,14 +73,15 @@ class Proposal(Row):
             models.Index(
                 fields=["digest", "agent"], condition=models.Q(joinable=True), name="proposal_repeats"
             ),
-            *(_where_set("proposal", name) for name in ("undoes", "asked_by", "follows")),
-            _where_set("proposal", "judge_at"),
+            *(where_set("proposal", name) for name in ("undoes", "asked_by", "follows")),
+            where_set("proposal", "judge_at"),
         ]
 
     @property
     def revision(self) -> "Revision":
-        assert self.current, "Only the transaction that creates a proposal sees it without a revision."
-        return self.current
+        revision = self._state.fields_cache.get("current") or self.current  # The descriptor is slow.
+        assert revision, "Only the transaction that creates a proposal sees it without a revision."
+        return revision
 
     @property
     def is_agents_own(self) -> bool:
@@ -131,7 +136,7 @@ class Revision(InnerRow):
 
     @cached_property
     def ordered_actions(self) -> list["Action"]:
-        actions = _ACTIONS.all(self.id)
+        actions = ACTIONS.all(self.id)
         for action in actions:
             action.revision = self
         return actions
@@ -161,46 +166,14 @@ class Action(InnerRow):
                 condition=models.Q(amount__gt=0),
                 name="action_spends",
             ),
-            *(_where_set("action", name) for name in ("target", "undoes")),
+            *(where_set("action", name) for name in ("target", "undoes")),
         ]
         constraints = [models.UniqueConstraint(fields=["revision", "position"], name="one_action_a_position")]
 
 
-_ACTIONS = Lookup(
+ACTIONS = Lookup(
     lambda: Action.objects.select_related("target", "preview").order_by("position"), "revision_id"
 )
-
-
-# Usage, Submission and Event are copies of rows that are never deleted. Every tool call writes them,
-# so the database is spared checking their keys.
-class Usage(models.Model):
-    """What one action takes from budgets, for as long as it may land or has."""
-
-    action = models.OneToOneField(Action, models.PROTECT, related_name="+", db_constraint=False)
-    proposal = models.ForeignKey(Proposal, models.PROTECT, related_name="usage", db_constraint=False)
-    workspace = models.ForeignKey(
-        Workspace, models.PROTECT, related_name="+", db_index=False, db_constraint=False
-    )
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
-    task = models.ForeignKey(Task, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
-    target = models.ForeignKey(
-        Target, models.PROTECT, null=True, related_name="+", db_index=False, db_constraint=False
-    )
-    type = models.CharField(max_length=64)
-    tool = models.CharField(max_length=128)
-    lines = models.BigIntegerField()
-    amount = models.BigIntegerField()
-    currency = models.CharField(max_length=3)
-    started_at = models.DateTimeField(null=True)  # Until then it is a reservation, which no window ages out.
-
-    class Meta:
-        indexes = [
-            *(
-                models.Index(fields=[per, "started_at"], name=f"usage_by_{per}")
-                for per in ("workspace", "agent", "task")
-            ),
-            _where_set("usage", "target", "started_at"),
-        ]
 
 
 class Draw(Row):
@@ -280,6 +253,8 @@ class Holding(models.Model):
         constraints = [models.UniqueConstraint(fields=["workspace", "sha256", "holder"], name="one_holding")]
 
 
+# Submission and Event are copies of rows that are never deleted. Every tool call writes them,
+# so the database is spared checking their keys.
 class Submission(models.Model):
     """An idempotency key that was answered."""
 
