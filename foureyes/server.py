@@ -29,6 +29,8 @@ from foureyes.asgi import application
 from foureyes.celery import app as celery
 
 _OPEN_FILES = 16_384
+# A quick request waits this long after each query if a page is being drawn. Python's own is 5 ms.
+_SWITCH_SECONDS = 0.0005
 
 
 class Server(uvicorn.Server):
@@ -99,6 +101,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     stopping.prepare()
     logging.captureWarnings(True)
     _allow_many_connections()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
     with nullcontext() if settings.SCALED else _taking_over():
         threads = workers.start(sweep=not settings.SCALED)

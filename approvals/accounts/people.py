@@ -14,12 +14,28 @@ from approvals.accounts.models import Link, Member, Role, User
 from approvals.policy.model import CODEOWNERS, GROUP_NAME
 from approvals.runtime import outbox
 from approvals.runtime.errors import Conflict, Forbidden, NotFound, Problem
+from approvals.runtime.prepared import ID, Prepared
 from approvals.runtime.text import one_line
 from approvals.runtime.transaction import writes
 
 
+def _active() -> QuerySet[Member]:
+    return Member.objects.filter(active=True).select_related("workspace").order_by("created_at")
+
+
+_MEMBERSHIPS = Prepared(lambda user: _active().filter(user=user), ID)
+
+
 def memberships_of(user: User) -> QuerySet[Member]:
-    return user.memberships.filter(active=True).select_related("workspace").order_by("created_at")
+    return user.memberships.all() & _active()
+
+
+def list_memberships(user: User) -> list[Member]:
+    """The same, for every page."""
+    members = _MEMBERSHIPS.all(user.pk)
+    for member in members:
+        member.user = user
+    return members
 
 
 def everyone_in(workspace_id: UUID) -> QuerySet[Member]:

@@ -16,25 +16,35 @@ from approvals.api.routes import Answer, Hold
 from approvals.proposals.models import Proposal
 from approvals.proposals.states import State, is_in_progress
 from approvals.runtime import live
+from approvals.runtime.prepared import ID, Prepared
 from approvals.runtime.threads import off_loop
 
 RECHECK_SECONDS = 5  # In case a signal was lost.
 _AT_ONCE = 250
 
+_STATES = Prepared(lambda id: Proposal.objects.filter(id=id).only("state", "agent_run"), ID)
 _held: Counter[UUID] = Counter()
 _sweeper: asyncio.Task[None] | None = None
 
 
 async def answer_after(hold: Hold, respond: Callable[[], HttpResponseBase]) -> HttpResponseBase:
     deadline = time.monotonic() + hold.seconds
+
+    def respond_if_ended() -> HttpResponseBase | None:
+        row = _STATES.first(hold.proposal_id)
+        return None if row and is_in_progress(row.state, row.agent_run) else respond()
+
     with live.listen(hold.subject) as listener, _swept(hold.proposal_id):
-        while True:
-            response = await off_loop(respond)  # The first time, for what happened before anyone listened.
+        while True:  # The first look is for what happened before anyone listened.
             left = deadline - time.monotonic()
-            if not (isinstance(response, Answer) and response.hold) or left <= 0 or live.closing():
+            response = await off_loop(respond if left <= 0 or live.closing() else respond_if_ended)
+            if response and (
+                not (isinstance(response, Answer) and response.hold) or left <= 0 or live.closing()
+            ):
                 return response
             del response  # Thousands may wait.
-            await listener.changed(left)
+            if not live.closing():
+                await listener.changed(deadline - time.monotonic())
 
 
 @contextmanager

@@ -24,7 +24,7 @@ def begin(held: Held, action: Action, prepared: Json, *, at: datetime) -> Attemp
         raise pauses.Paused(paused)
     budgets.require_room(action)
     action.attempted_at, action.sent_at = at, timezone.now()
-    attempt = Attempt.objects.create(action=action, prepared=log.keep(held.workspace_id, prepared))
+    attempt = rows.create(Attempt, action=action, prepared=log.keep(held.workspace_id, prepared))
     mark(held, proposal, action, ActionState.APPLYING, "action.attempted", attempt=attempt.prepared_id)
     return attempt
 
@@ -58,7 +58,7 @@ def missed(held: Held, attempt: Attempt, why: str, *, refused: bool = False) -> 
 @writes
 def landed(held: Held, action: Action, outcome: Json) -> bool:
     """The target's word is recorded even when the lease has been lost. Returns whether it still stands."""
-    proposal, stands = lifecycle.reload(held.proposal), held.row().exists()
+    proposal, stands = lifecycle.reload(held.proposal), held.lease() is not None
     action.refresh_from_db(fields=["state", "outcome"])
     if action.state == ActionState.APPLIED and action.outcome != {"settled": True}:
         return stands

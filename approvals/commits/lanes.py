@@ -21,7 +21,11 @@ def read(held: Held, action: Action) -> None:
 
 def enter(held: Held, action: Action) -> None:
     """Nothing new starts on a lane that a lease names, so this waits for one action at most."""
-    if held.row().filter(lane=action.lane, position=action.position, writing=True).exists():
+    if (own := held.lease()) and (own.lane, own.position, own.writing) == (
+        action.lane,
+        action.position,
+        True,
+    ):
         return
     deadline = time.monotonic() + settings.TARGET_TIMEOUT
     while ahead := _claim(held, action):

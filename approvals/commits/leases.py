@@ -19,13 +19,17 @@ from approvals.commits.models import Lease
 from approvals.proposals import expire, integrity, judging, lifecycle, rejudge
 from approvals.proposals.models import Action, Proposal
 from approvals.proposals.states import ActionState, State
-from approvals.runtime import context, disk, workers
+from approvals.runtime import context, disk, rows, workers
+from approvals.runtime.prepared import ID, TIME, Prepared
 from approvals.runtime.transaction import release_connection, writes
 from ledger.verifier import Broken
 
 LONGEST_WAIT = timedelta(hours=24)
 
 logger = logging.getLogger(__name__)
+_NEXT = Prepared(lambda now: _oldest_first(now)[:1], TIME)
+_IF_READY = Prepared(lambda now, id: ready(now).filter(pk=id).only("id"), TIME, ID)
+_LEASES = Prepared(lambda id: Lease.objects.filter(proposal=id), ID)
 
 
 class LeaseLost(Exception):
@@ -48,9 +52,13 @@ class Held:
 
     def check(self) -> Proposal:
         """Inside a write: the proposal as it is now, provided that this lease still stands."""
-        if not self.row().exists():
+        if not self.lease():
             raise LeaseLost
         return lifecycle.reload(self.proposal)
+
+    def lease(self) -> Lease | None:
+        """As it is now, if it still stands."""
+        return next((each for each in _LEASES.all(self.proposal.pk) if each.holder == self.holder), None)
 
     def row(self) -> QuerySet[Lease]:
         return Lease.objects.filter(proposal=self.proposal, holder=self.holder)
@@ -62,7 +70,9 @@ def take_next() -> Held | None:
     faulty: list[UUID] = []
     for _ in range(20):
         # Asked afresh each time: a lane that was busy for one on an older list may be free for the next.
-        if (proposal := ready().exclude(pk__in=faulty).order_by("state_since").first()) is None:
+        now = timezone.now()
+        proposal = _oldest_first(now).exclude(pk__in=faulty).first() if faulty else _NEXT.first(now)
+        if proposal is None:
             break
         try:
             if held := take(proposal):
@@ -91,7 +101,7 @@ def _deny_if_altered(proposal: Proposal) -> bool:
 @writes
 def take(proposal: Proposal) -> Held | None:
     """Pause, expiry, standing and policy are all checked again, in the transaction that takes the lease."""
-    if not ready().filter(pk=proposal.pk).exists():
+    if not _IF_READY.first(timezone.now(), proposal.pk):
         return None
     proposal = lifecycle.reload(proposal)
     if lifecycle.has_lapsed(proposal):
@@ -99,13 +109,15 @@ def take(proposal: Proposal) -> Held | None:
         return None
 
     system, revision = System(proposal.workspace_id), proposal.revision
-    lease = Lease.objects.filter(proposal=proposal, revision=revision).first()
-    lease = lease or Lease(proposal=proposal, revision=revision, tries=0)
+    earlier = _LEASES.first(proposal.pk)
+    is_its = earlier and earlier.revision_id == revision.id
+    lease = earlier if earlier and is_its else Lease(proposal=proposal, revision=revision, tries=0)
+    store = rows.update if earlier else rows.insert
     lanes = [action.lane for action in revision.ordered_actions if action.state != ActionState.APPLIED]
     lease.holder, lease.until, lease.lane = uuid4(), _lease_end(), "".join(lanes[:1])
     lease.writing, lease.position = len(lanes) == 1, len(revision.ordered_actions) - len(lanes)
     if lease.waiting_since and timezone.now() - lease.waiting_since < LONGEST_WAIT:
-        lease.save()
+        store(lease)
         return Held(proposal, lease.holder, lease.tries, may_apply=False, peeking=True)
 
     judgement = judging.judge_again(proposal)
@@ -119,7 +131,7 @@ def take(proposal: Proposal) -> Held | None:
         return None
 
     lease.tries += 1
-    lease.save()
+    store(lease)
     return Held(proposal, lease.holder, lease.tries, may_apply=due == State.APPROVED)
 
 
@@ -164,8 +176,7 @@ def _lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
-def ready() -> QuerySet[Proposal]:
-    now = timezone.now()
+def ready(now: datetime) -> QuerySet[Proposal]:
     to_do = Action.objects.filter(revision=OuterRef("current")).exclude(state=ActionState.APPLIED)
     busy_lanes = Lease.objects.filter(until__gt=now).exclude(lane="").values("lane")
     return Proposal.objects.filter(
@@ -176,3 +187,7 @@ def ready() -> QuerySet[Proposal]:
         agent_run=False,
         workspace__paused=False,
     )
+
+
+def _oldest_first(now: datetime) -> QuerySet[Proposal]:
+    return ready(now).order_by("state_since")

@@ -4,6 +4,7 @@ from django.db import models
 
 from approvals.accounts.models import InnerRow, Row, Task
 from approvals.proposals.models import Action, Proposal, Revision
+from approvals.runtime.lookups import Lookup
 from ledger.models import NAMED_BY_ENTRY, Content
 
 
@@ -54,3 +55,6 @@ class Claim(InnerRow):
     @property
     def workspace_id(self) -> UUID:
         return self.proposal.workspace_id
+
+
+ATTEMPTS = Lookup(Attempt.objects.all, "action_id")

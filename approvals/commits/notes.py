@@ -7,6 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.text import slugify
 
+from approvals.commits.models import ATTEMPTS
 from approvals.connectors.model import Note
 from approvals.proposals import judging, pulls, quorum
 from approvals.proposals.drafts import target_of
@@ -38,5 +39,5 @@ def note_for(proposal: Proposal, action: Action) -> Note:
 
 def _key(action: Action) -> str:
     """A target may replay a refusal for as long as it knows the key, so a retry after one needs another."""
-    refusals = action.attempts.filter(refused=True).count()
+    refusals = sum(attempt.refused for attempt in ATTEMPTS.all(action.id))
     return str(UUID(bytes=hashlib.sha256(f"{action.id}/{refusals}".encode()).digest()[:16], version=4))

@@ -8,6 +8,7 @@ from django.conf import settings
 
 from approvals.commits import lanes, leases, progress
 from approvals.commits.leases import Held, LeaseLost
+from approvals.commits.models import ATTEMPTS
 from approvals.commits.pauses import Paused
 from approvals.commits.step import Step
 from approvals.connectors.errors import Moved, OutcomeUnknown, TargetError, Unavailable
@@ -84,7 +85,7 @@ def _apply_all(held: Held) -> None:
     integrity.require_intact(held.proposal)
 
     for action in revision.ordered_actions:
-        if attempt := action.attempts.filter(open=True).first():
+        if attempt := next((each for each in ATTEMPTS.all(action.id) if each.open), None):
             Step(held, action).resume(attempt)
 
     if _remaining(held) and not held.may_apply:

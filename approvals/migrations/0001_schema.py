@@ -925,7 +925,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='evidence',
-            index=models.Index(fields=['agent', 'lane', 'created_at'], name='evidence_by_lane'),
+            index=models.Index(fields=['agent', 'lane', 'created_at', 'set_aside', 'checked', 'entry'], name='evidence_by_lane'),
         ),
         migrations.AddConstraint(
             model_name='event',

@@ -77,9 +77,9 @@ def weigh(
 ) -> Weight:
     """`items` are distinct. Those of another basis, or from before `since`, can only count against the agent."""
     for_clean, for_fault = _weights(catch * lane.fault_limit / APART, catch * lane.fault_limit)
-    clean, faults, earlier = [], [], 0.0
+    clean, faults, earlier, stale_at = [], [], 0.0, now - FRESH_FOR
     for item in items:
-        if item.at <= now - FRESH_FOR or not (item.is_fault or item.checked or not lane.sandbox_check):
+        if item.at <= stale_at or not (item.is_fault or item.checked or not lane.sandbox_check):
             continue
         if item.basis != basis or (since and item.at < since):
             earlier += for_fault if item.is_fault else for_clean

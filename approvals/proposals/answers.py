@@ -13,9 +13,14 @@ from approvals.proposals.models import Decision, Proposal, Review
 from approvals.proposals.receipts import clock
 from approvals.proposals.receipts.reading import Reading
 from approvals.proposals.states import State
-from approvals.runtime import outbox
+from approvals.runtime import outbox, rows
 from approvals.runtime.errors import Conflict, Problem
+from approvals.runtime.prepared import ID, Prepared
 from ledger import log
+
+_EARLIER = Prepared(
+    lambda id, user: Decision.objects.filter(review=id, user=user).order_by("created_at"), ID, ID
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +67,10 @@ def check(
     return review
 
 
+def earlier(review: Review, member: Member) -> list[Decision]:
+    return _EARLIER.all(review.id, member.user_id)
+
+
 def store(
     member: Member,
     proposal: Proposal,
@@ -76,7 +85,7 @@ def store(
     receipt = reading.receipt(waited_ms=clock.between(review.created_at, now))
     remarks = {"comment": answer.comment, "line_comments": [c.model_dump() for c in answer.line_comments]}
     # A sitting is counted in real reviews, and each only once.
-    is_new = not review.decisions.filter(user=member.user_id, counted=True).exists()
+    is_new = not any(each.counted for each in earlier(review, member))
     decision = Decision(
         workspace_id=member.workspace_id,
         created_at=now,
@@ -110,6 +119,6 @@ def store(
         },
     )
     decision.entry, decision.created_at = entry.index, entry.time
-    decision.save(force_insert=True)
+    rows.insert(decision)
     outbox.at_once("review.decided", proposal, decision)
     return decision

@@ -46,7 +46,7 @@ def take(
         return answers.store(member, proposal, review, answer, reading), None
 
     before, stamp = judging.judge_again(proposal), reading.is_hasty
-    earlier = list(review.decisions.filter(user=member.user_id, choice=answer.choice).order_by("created_at"))
+    earlier = [each for each in answers.earlier(review, member) if each.choice == answer.choice]
     if earlier and before.state != State.PENDING:  # What was asked has changed since they gave it.
         return earlier[-1], before
     if any(not approval.rubber_stamp for approval in earlier):

@@ -16,11 +16,14 @@ from approvals.connectors.registry import connectors
 from approvals.diffs.severity import severity
 from approvals.diffs.visible import find_hidden
 from approvals.proposals import previews, runs
-from approvals.proposals.models import Action, Proposal
+from approvals.proposals.models import Action, Proposal, Revision
+from approvals.runtime.lookups import Lookup
 from approvals.runtime.text import one_line
 from ledger import canonical
+from ledger.models import Content
 
 DIGEST_VERSION = 1
+_CONTENTS = Lookup(Content.objects.all, "reference")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class DraftAction:
     @classmethod
     def of(cls, action: Action) -> Self:
         return cls(
-            action.type, action.target, action.args.value, action.preview.value, action.undoes, action.id
+            action.type, action.target, kept(action, "args"), action.preview.value, action.undoes, action.id
         )
 
     @property
@@ -66,7 +69,7 @@ class Draft:
     def of(cls, proposal: Proposal) -> Self:
         revision = proposal.revision
         actions = [DraftAction.of(action) for action in revision.ordered_actions]
-        return cls(revision.claim.value, actions, by_person=proposal.asked_by_id is not None)
+        return cls(kept(revision, "claim"), actions, by_person=proposal.asked_by_id is not None)
 
     def worked_out(self) -> Self:
         """With all that can be known ahead of the workspace's turn."""
@@ -100,6 +103,14 @@ class Draft:
                 dict.fromkeys(warning["code"] for warning in _ranked(self.claim_warnings, stored))
             ),
         }
+
+
+def kept(row: Action | Revision, name: str) -> Json:
+    """The value of one of its contents, without the ORM's slow way of fetching that."""
+    if name not in row._state.fields_cache and (content := _CONTENTS.first(getattr(row, f"{name}_id"))):
+        row._state.fields_cache[name] = content
+    value: Json = getattr(row, name).value
+    return value
 
 
 def copies(draft: Draft) -> Json:

@@ -11,7 +11,7 @@ from approvals.proposals import assigning
 from approvals.proposals.judging import rule_names
 from approvals.proposals.models import Assignment, Proposal, Review
 from approvals.proposals.quorum import Requirement
-from approvals.runtime import outbox
+from approvals.runtime import outbox, rows
 
 # The shares of its time after which a review gets one more person, and after which everyone is told.
 ESCALATES_AT = (0.5, 0.85)
@@ -46,7 +46,7 @@ def put_in_queue(
 
 def close(review: Review, ending: str, at: datetime | None = None) -> None:
     review.closed_at, review.ending, review.due_at = at or timezone.now(), ending, None
-    review.save(update_fields=["closed_at", "ending", "due_at"])
+    rows.update(review, "closed_at", "ending", "due_at")
     review.assignments.filter(ending="").update(ending=Assignment.Ending.DONE)
 
 

@@ -14,8 +14,16 @@ from approvals.proposals.models.proposals import ACTIONS
 from approvals.proposals.models.reviews import SECOND_LOOKS
 from approvals.runtime.errors import NotFound, Problem
 from approvals.runtime.lookups import Lookup
+from approvals.runtime.prepared import ID, Prepared
 
 _FOR_AGENTS = Lookup(lambda: Proposal.objects.select_related("current__claim", "current__task"), "id")
+_IN_WORKSPACE = Prepared(
+    lambda workspace, id: Proposal.objects.filter(workspace=workspace, id=id).select_related(
+        "current", "agent"
+    ),
+    ID,
+    ID,
+)
 _OPEN_REVIEWS = Lookup(lambda: Review.objects.filter(closed_at=None).order_by("id"), "subject_id")
 
 
@@ -39,7 +47,7 @@ def events_of_agent(token: Token) -> QuerySet[Event]:
 def find_for_person(memberships: Iterable[Member], proposal_id: UUID) -> tuple[Member, Proposal]:
     """A link to a proposal opens it in whichever of the person's workspaces holds it."""
     for member in memberships:
-        if proposal := proposals_of_member(member).filter(pk=proposal_id).first():
+        if proposal := _IN_WORKSPACE.first(member.workspace_id, proposal_id):
             return member, proposal
         if drill := drills_of_member(member).filter(subject_id=proposal_id).first():
             return member, practice.proposal_of(drill)

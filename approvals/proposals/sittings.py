@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from approvals.accounts.models import Member, Workspace
-from approvals.runtime import outbox
+from approvals.runtime import outbox, rows
 
 
 def length(member: Member, workspace: Workspace, now: datetime) -> int:
@@ -23,7 +23,7 @@ def advance(member: Member, now: datetime, *, counts: bool) -> int:
     position = length(member, member.workspace, now) + 1
     if counts:
         member.sitting_length, member.decided_at = position, now
-        member.save(update_fields=["sitting_length", "decided_at"])
+        rows.update(member, "sitting_length", "decided_at")
         if position == member.workspace.long_sitting:
             outbox.publish(member.workspace_id, "reviewer.unavailable", member_id=str(member.id))
     return position

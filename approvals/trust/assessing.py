@@ -1,5 +1,7 @@
 """Where an agent stands in each lane, and what its evidence supports. It changes nothing."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -16,7 +18,8 @@ from approvals.proposals import waivers
 from approvals.proposals.models import Decision, Incident, Review
 from approvals.runtime.errors import NotFound
 from approvals.runtime.text import count
-from approvals.trust.models import Dispute, Evidence
+from approvals.trust import freshness
+from approvals.trust.models import Dispute
 
 DRILLS_COUNT_FOR = timedelta(days=180)
 RENEWS_WITHIN = timedelta(days=14)
@@ -148,11 +151,13 @@ def catch_rate(workspace_id: UUID) -> CatchRate:
     return CatchRate(**answers.aggregate(caught=caught, drills=Count("pk")))
 
 
-def serious_incidents(agent_id: UUID) -> list[Incident]:
+def serious_incidents(*agent_ids: UUID) -> list[Incident]:
     """Oldest first. A dispute excuses only those that had been reported by then."""
-    standing = Incident.objects.filter(agent=agent_id, severity=Incident.Severity.SERIOUS, withdrawn_at=None)
+    standing = Incident.objects.filter(
+        agent__in=agent_ids, severity=Incident.Severity.SERIOUS, withdrawn_at=None
+    )
     found = list(standing.filter(proposal__asked_by=None).order_by("created_at"))
-    for dispute in Dispute.objects.filter(standing__agent=agent_id) if found else ():
+    for dispute in Dispute.objects.filter(standing__agent__in=agent_ids):
         if at := dispute.decided_at:
             found = [
                 each for each in found if each.created_at > at or str(each.proposal_id) not in dispute.excused
@@ -161,8 +166,9 @@ def serious_incidents(agent_id: UUID) -> list[Incident]:
 
 
 def assess_all(agent: Agent, catch: CatchRate | None = None) -> list[Assessment]:
-    catch = catch or catch_rate(agent.workspace_id)
-    return [_assess(agent, rule, catch) for rule in lanes_of(agent.workspace_id).values()]
+    return assess_each(
+        [agent], lanes_of(agent.workspace_id).values(), catch or catch_rate(agent.workspace_id)
+    )
 
 
 def assess(agent: Agent, lane: str) -> Assessment:
@@ -172,28 +178,42 @@ def assess(agent: Agent, lane: str) -> Assessment:
             f"They are: {', '.join(lanes)}." if lanes else "A lane is a review rule with `earnable = true`."
         )
         raise NotFound("not_found", f"The policy has no lane {lane!r}. {known}")
-    return _assess(agent, lanes[lane], catch_rate(agent.workspace_id))
+    return assess_each([agent], [lanes[lane]], catch_rate(agent.workspace_id))[0]
 
 
-def _assess(agent: Agent, rule: Rule, catch: CatchRate) -> Assessment:
+def assess_each(agents: Sequence[Agent], rules: Collection[Rule], catch: CatchRate) -> list[Assessment]:
+    """Each agent in each of these lanes."""
+    now, ids = timezone.now(), [agent.id for agent in agents]
+    histories = defaultdict(list)
+    for standing in Standing.objects.filter(agent__in=ids).select_related("terms").order_by("-entry"):
+        histories[standing.agent_id, standing.lane].append(standing)
+    harmed = {incident.agent_id: incident.created_at for incident in serious_incidents(*ids)}
+    outlines = freshness.outlines(ids, now)
+
+    def assess_one(agent: Agent, rule: Rule) -> Assessment:
+        items = freshness.items_of(outline) if (outline := outlines.get((agent.id, rule.name))) else []
+        return _assess(agent, rule, catch, histories[agent.id, rule.name], items, harmed.get(agent.id), now)
+
+    return [assess_one(agent, rule) for agent in agents for rule in rules]
+
+
+def _assess(
+    agent: Agent,
+    rule: Rule,
+    catch: CatchRate,
+    history: list[Standing],
+    items: list[Item],
+    last_harm: datetime | None,
+    now: datetime,
+) -> Assessment:
     assert rule.lane
-    now, basis = timezone.now(), declarations.basis(declarations.set_up_of(agent), rule.lane)
-    history = list(
-        Standing.objects.filter(agent=agent, lane=rule.name).select_related("terms").order_by("-entry")
-    )
+    basis = declarations.basis(declarations.set_up_of(agent), rule.lane)
     latest = history[0] if history else None
     is_open = latest is not None and latest.ended_at is None and latest.expires_at > now
     stands = is_open and latest is not None and (latest.basis == basis or latest.rung == PROPOSE)
     # Neither changing back nor having had no standing to lose gets around a fresh start.
     starts = [s.ended_at if s.ending == Standing.Ending.CHANGED else s.counts_from for s in history]
-    since = max(
-        filter(None, [*starts, *(each.created_at for each in serious_incidents(agent.id))]), default=None
-    )
-    rows = Evidence.objects.filter(
-        agent=agent, lane=rule.name, set_aside=False, created_at__gt=now - ladder.FRESH_FOR
-    )
-    columns = ("created_at", "proposal_id", "digest", "basis", "is_fault", "checked", "entry")
-    items = ladder.distinct(Item(*row) for row in rows.values_list(*columns))
+    since = max(filter(None, [*starts, last_harm]), default=None)
     weight = ladder.weigh(items, rule.lane, catch.rate, basis=basis, now=now, since=since)
     return Assessment(
         agent,

@@ -29,7 +29,13 @@ class Evidence(Row):
     set_aside = models.BooleanField(default=False)  # By a dispute, or since its incident was withdrawn.
 
     class Meta:
-        indexes = [models.Index(fields=["agent", "lane", "created_at"], name="evidence_by_lane")]
+        # With all that `freshness.outlines` reads.
+        indexes = [
+            models.Index(
+                fields=["agent", "lane", "created_at", "set_aside", "checked", "entry"],
+                name="evidence_by_lane",
+            )
+        ]
 
 
 class Dispute(Row):

@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.accounts import totp
 from approvals.accounts.models import Member, Role, User
-from approvals.accounts.people import memberships_of
+from approvals.accounts.people import list_memberships
 from approvals.proposals import selectors
 from approvals.runtime.errors import Forbidden, NotFound, Problem
 from approvals.runtime.text import unstorable
@@ -29,13 +29,13 @@ def is_fragment(request: HttpRequest) -> bool:
 def memberships(request: HttpRequest, user: User) -> list[Member]:
     """Read once for a request that changes nothing."""
     if request.method != "GET" or "memberships" not in vars(request):
-        vars(request)["memberships"] = list(memberships_of(user))
+        vars(request)["memberships"] = list_memberships(user)
     found: list[Member] = vars(request)["memberships"]
     return found
 
 
 def current_member(user: User, chosen: str | None) -> Member | None:
-    return pick(list(memberships_of(user)), chosen)
+    return pick(list_memberships(user), chosen)
 
 
 def pick(members: list[Member], chosen: str | None) -> Member | None:
@@ -70,7 +70,7 @@ def for_agent(view: View) -> View:
     """Calls the view with the agent, and the person's membership of its workspace."""
 
     def load(request: HttpRequest, user: User, id: UUID, **kwargs: Any) -> dict[str, Any]:
-        for member in memberships_of(user):
+        for member in list_memberships(user):
             if agent := member.workspace.agents.select_related("owner").filter(pk=id).first():
                 return {"member": member, "agent": agent, **kwargs}
         raise NotFound("not_found", "There is no such agent, or it is not yours to see.")

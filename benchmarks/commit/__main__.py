@@ -59,7 +59,7 @@ class Row:
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench commit", description=__doc__)
     add = parser.add_argument
-    add("--deployments", nargs="+", choices=DEPLOYMENTS, default=DEPLOYMENTS)
+    add("--only", nargs="+", choices=DEPLOYMENTS, default=DEPLOYMENTS)
     add("--modes", nargs="+", choices=MODES, default=MODES)
     add("--files", nargs="+", type=int, default=SIZES, metavar="N", help="default: 6000 100000")
     add("--repeat", type=int, default=9, metavar="N", help="changes for each row (default: 9)")
@@ -77,7 +77,7 @@ def measure(options: argparse.Namespace, folder: Path) -> Iterator[Row]:
     os.sync()  # Or writing them out would slow whichever side asks the disk to sync.
     cases = [(twins, mode) for twins in projects for mode in MODES if mode in options.modes]
     targets = {twins.target(mode): (twins.remote, mode) for twins, mode in cases}
-    for deployment in (name for name in DEPLOYMENTS if name in options.deployments):
+    for deployment in (name for name in DEPLOYMENTS if name in options.only):
         with running(folder / deployment, targets, scaled=deployment == "scaled") as gate:
             for twins, mode in cases:
                 progress(f"{deployment}, {twins.files:,} files, {mode}")

@@ -21,7 +21,7 @@ from benchmarks.harness.servers import DEPLOYMENTS, ServerMissing
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench crash", description=__doc__)
     add = parser.add_argument
-    add("--deployment", nargs="+", choices=DEPLOYMENTS, default=DEPLOYMENTS)
+    add("--only", nargs="+", choices=DEPLOYMENTS, default=DEPLOYMENTS)
     add("--actions", type=int, default=500, metavar="N", help="approved, on each deployment (default: 500)")
     add("--kills", type=int, default=100, metavar="N", help="on each deployment (default: 100)")
     add("--pauses", type=int, metavar="N", help="of a scaled worker, past its lease (default: 1 in 12 kills)")
@@ -55,7 +55,7 @@ def main() -> int:
     )
     try:
         with place as folder:
-            for name in dict.fromkeys(options.deployment):
+            for name in dict.fromkeys(options.only):
                 results[name] = trial.run(
                     Path(folder).absolute() / name,
                     scaled=name == "scaled",

@@ -15,10 +15,9 @@ from pathlib import Path
 from benchmarks.growth import mix, sites
 from benchmarks.growth.timing import MOST_GROWTH, measure
 from benchmarks.harness.report import Report, hardware, milliseconds, progress, table
-from benchmarks.harness.servers import ServerMissing
+from benchmarks.harness.servers import DEPLOYMENTS, ServerMissing
 
 SMALL, LARGE = 10_000, 1_000_000
-DEPLOYMENTS = ("embedded", "scaled")
 
 
 def read_options() -> argparse.Namespace:

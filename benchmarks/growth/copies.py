@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from approvals.fatigue.models import Rollup
 from approvals.notify.models import Notice
-from approvals.proposals.models import Decision, Review, Revision
+from approvals.proposals.models import Decision, Review, Revision, RunningTotal
 from benchmarks.growth import mix
 from ledger import guards
 from ledger.models import Entry, Log
@@ -65,6 +65,7 @@ def multiply(samples: Mapping[str, list[str]], proposals: int) -> None:
     with transaction.atomic():
         guards.remove(connection)
         Rollup.objects.all().delete()  # It would take the copies in one by one.
+        RunningTotal.objects.all().delete()
         size = _plan(_deal(samples, numbers, proposals), indexes, log.size)
         with _without_indexes(list(rows)):
             for table, its in rows.items():

@@ -49,7 +49,12 @@ def stuck() -> list[Finding]:
 def _stuck() -> Iterator[Finding]:
     now, remedy = timezone.now(), "Check that a worker runs, that the disk has room, and what the log says."
     before = now - board.SLOW
-    if untaken := leases.ready().filter(state_since__lt=before).exclude(lease__until__gt=before).count():
+    if (
+        untaken := leases.ready(timezone.now())
+        .filter(state_since__lt=before)
+        .exclude(lease__until__gt=before)
+        .count()
+    ):
         waited = duration(board.SLOW.total_seconds())
         yield fail(f"No worker has taken up {count(untaken, 'approved proposal')} for over {waited}.", remedy)
     if (due := Delivery.objects.aggregate(at=Min("due_at"))["at"]) and due < before:

@@ -91,7 +91,8 @@ def test_applying_starts_no_git_that_reads_every_file(team, agent, reviewer, rep
     calls, run = [], process.run
     monkeypatch.setattr(process, "run", lambda *args, **given: calls.append(args[0]) or run(*args, **given))
     work()
-    assert (agent.state(proposal), calls) == ("applied", ["fetch", *more, "diff-tree", "push"])
+    assert (agent.state(proposal), calls.pop()) == ("applied", "push")
+    assert sorted(calls) == ["diff-tree", "fetch", *more]  # The fetch runs beside the rest.
     git(repo.path, "fsck", "--strict")
 
 

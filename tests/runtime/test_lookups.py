@@ -2,6 +2,7 @@
 
 import sys
 from datetime import datetime
+from itertools import product
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -9,12 +10,15 @@ from django.apps import apps
 from django.db import connection, transaction
 from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from approvals.accounts import current
-from approvals.accounts.models import Agent, Task
-from approvals.proposals.models import Practice, Proposal
+from approvals.accounts.models import Agent, Task, User, Workspace
+from approvals.commits.models import Lease
+from approvals.proposals.models import Practice, Proposal, Review
 from approvals.runtime import batch, rows
 from approvals.runtime.lookups import Lookup
+from approvals.runtime.prepared import TIME, Prepared
 from tests.support.cast import ALLOW_ALL
 
 AWKWARD = 'it\'s 100% \\x00 "{a,b}" %s é 🦉 \r\n NULL'
@@ -73,6 +77,29 @@ def test_every_lookup_gives_what_its_query_does(busy, lookups):
                         lookup.preload(lookup._rows().values_list(*lookup._by, flat=True))
                         assert list(map(whole, lookup.all(*key))) == list(map(whole, wanted))
     assert compared > len(lookups) > 10
+
+
+def test_every_prepared_query_gives_what_the_orm_does(busy, agent):
+    agent.proposes({"new.txt": "x\n"})
+    Lease.objects.create(
+        proposal=(one := Proposal.objects.latest("position")),
+        revision=one.current,
+        until=timezone.now(),
+        tries=1,
+    )
+    ids = [
+        id
+        for model in (Proposal, Review, User, Workspace)
+        for id in model.objects.values_list("id", flat=True)
+    ]
+    modules = [module for name, module in sys.modules.items() if name.startswith("approvals.")]
+    for query in {each for module in modules for each in vars(module).values() if isinstance(each, Prepared)}:
+        found = 0
+        for values in product(*([timezone.now()] if kind is TIME else ids for kind in query._kinds)):
+            wanted = query._rows(*values)
+            assert list(map(whole, query.all(*values))) == list(map(whole, wanted))
+            found += len(wanted)
+        assert found, query._compiled.sql
 
 
 @pytest.mark.parametrize("held_back", [False, True])

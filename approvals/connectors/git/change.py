@@ -56,7 +56,9 @@ class Push(Operation):
         return replace(preview, files=files, context={"base": parent})
 
     def prepare(self, preview: Preview, note: Note) -> Json:
-        parent = self._parent(preview)
+        return self._commit_on(self._parent(preview), preview, note)
+
+    def _commit_on(self, parent: str, preview: Preview, note: Note) -> Json:
         with drift.reading(self.mirror, parent) as head:
             drift.require_unmoved(preview.files, head)
             tree = build_tree(self.mirror, head, edits_of(preview.files))
@@ -96,6 +98,14 @@ class NewBranch(Push):
     def present(self, files: list[FileDiff], base: str) -> Preview:
         undo = "delete the branch, or revert the change once it is merged"
         return replace(super().present(files, base), undo=undo)
+
+    def prepare(self, preview: Preview, note: Note) -> Json:
+        """The commit doesn't depend on the fetch, so it is built while that runs."""
+        if not self.mirror.is_sound_and_holds(base := preview.context["base"]):
+            return super().prepare(preview, note)
+        attempt = self._commit_on(base, preview, note)
+        self._parent(preview)
+        return attempt
 
     def _parent(self, preview: Preview) -> str:
         base: str = preview.context["base"]

@@ -168,6 +168,10 @@ class Mirror:
                 return True
         return self.resolve(commit) is not None
 
+    def is_sound_and_holds(self, commit: str) -> bool:
+        """Ahead of a fetch, which would mend it."""
+        return not self.path.with_suffix(".damaged").exists() and self.path.exists() and self.holds(commit)
+
     def contains(self, head: str, commit: str) -> bool:
         """Whether a commit is in the history of a head that was fetched."""
         if head == commit:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Max
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from approvals.accounts.models import Standing
@@ -67,11 +67,18 @@ class Scorecard:
     @cached_property
     def in_force(self) -> list[Line]:
         """Those that waive reviews, each with the time of its latest clean review."""
-        clean = Evidence.objects.filter(agent__workspace=self.workspace_id, is_fault=False, set_aside=False)
-        rows = clean.values_list("agent", "lane", "basis").annotate(Max("created_at"))
-        latest = {(agent, lane, basis): at for agent, lane, basis, at in rows}
+        clean = Evidence.objects.filter(
+            agent=OuterRef("agent"),
+            lane=OuterRef("lane"),
+            basis=OuterRef("basis"),
+            is_fault=False,
+            set_aside=False,
+        )
+        standings = Standing.objects.filter(workspace=self.workspace_id, ended_at=None)
+        at = Subquery(clean.order_by("-created_at").values("created_at")[:1])
+        latest = dict(standings.annotate(at=at).values_list("id", "at"))
         return [
-            Line(last, latest.get((last.agent_id, last.lane, last.basis)))
+            Line(last, latest.get(last.id))
             for *_, last in self.histories
             if self._stands(last) and last.rung != PROPOSE
         ]

@@ -25,7 +25,7 @@ from approvals.runtime.text import one_line
 from approvals.web.access import for_proposal
 from approvals.web.paging import whole_number
 from approvals.web.review import looks
-from approvals.web.review.page import render_refusal
+from approvals.web.review.page import DECIDED, render_refusal
 
 _LINE_COMMENTS = TypeAdapter(list[LineComment])
 
@@ -153,13 +153,14 @@ def _decide(
         decision = service(member, proposal, DecisionForm(request.POST).answer())
     except Problem as problem:
         return render_refusal(request, member, proposal, problem, is_blind=service is blind.decide)
-    request.session["decided"] = str(proposal.id)  # Tells the next page that the browser's draft was sent.
     if decision.review.purpose == Review.Purpose.GRADE:
         messages.success(request, "Your grade is recorded.")
     elif service is blind.decide:
         advice = " If it has done harm, report an incident, or undo it." * decision.finds_fault
         messages.success(request, f"Your blind review is recorded.{advice}")
-    return redirect(proposal.get_path())
+    response = redirect(proposal.get_path())
+    response.set_cookie(DECIDED, "1", max_age=60, path=proposal.get_path(), httponly=True, samesite="Lax")
+    return response
 
 
 def _attempt(

@@ -34,6 +34,9 @@ WHOLE_FILE = 10**9
 
 _VERBS = {"added": "add", "modified": "change", "renamed": "rename", "copied": "copy", "deleted": "delete"}
 
+# A cookie that tells the next page that the browser's draft was sent. The session would take two more commits.
+DECIDED = "foureyes_decided"
+
 
 @require_safe
 @for_proposal
@@ -138,13 +141,15 @@ def render_review(
         "cautions": [code for code in revision.summary["warnings"] if severity(code) >= CAUTION],
         "effect": _effect(revision),
         "unshown": sheet.unchanged_lines + sum(unshown_lines(body) for body in bodies),
-        "decided": request.session.get("decided") == str(proposal.id) and request.session.pop("decided"),
+        "decided": DECIDED in request.COOKIES,
     }
     if is_blind:
         context["bar"] = blind.bar_to(member, proposal)
     response = render(request, "review/page.html", context, status=problem.status if problem else 200)
     if watched and request.method != "HEAD":
         showings.note_showing(member, proposal, watched, revision.digest, looks.sent(sheet, rows_drawn), now)
+    if context["decided"]:
+        response.delete_cookie(DECIDED, path=proposal.get_path(), samesite="Lax")
     if "view" in request.GET:
         response.set_cookie(
             "foureyes_view", preference(request, "view"), max_age=365 * 86_400, samesite="Lax"
