@@ -64,7 +64,7 @@ caches.register(_text.cache_clear)
 
 def decisions_csv(report: Report, history: History) -> str:
     """`history` is the report's, or a part of it."""
-    return _write([COLUMNS, *_decisions(report, history)])
+    return as_csv([COLUMNS, *_decisions(report, history)])
 
 
 def groups_csv(report: Report, by: Breakdown) -> str:
@@ -78,7 +78,7 @@ def groups_csv(report: Report, by: Breakdown) -> str:
         [key, *(figures[name].to_json()[part] for name, part in columns)]
         for key, figures in report.groups(by).items()
     ]
-    return _write([[by.key, *map("_".join, columns)], *rows])
+    return as_csv([[by.key, *map("_".join, columns)], *rows])
 
 
 def title_of(practice: Content) -> str:
@@ -119,7 +119,7 @@ def _decisions(report: Report, history: History) -> Iterator[list[object]]:
             ]
 
 
-def _write(rows: Iterable[Iterable[object]]) -> str:
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(cell, row) for row in rows)
     return text.getvalue()

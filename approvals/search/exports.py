@@ -1,13 +1,11 @@
 """What a search finds, as chunks of a file. Only one batch is in memory at a time."""
 
-import csv
-import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from approvals.diffs.visible import visible_text
-from approvals.fatigue.export import cell
+from approvals.fatigue.export import as_csv
 from approvals.search.finding import Search
 from approvals.search.telling import Told, tell
 
@@ -28,14 +26,8 @@ class Form:
             yield self.write(tell(search.workspace, batch)).encode()
 
 
-def _csv(rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(cell, row) for row in rows)
-    return text.getvalue()
-
-
 def _rows(batch: list[Told]) -> str:
-    return _csv(map(told.to_json().get, COLUMNS) for told in batch)
+    return as_csv(map(told.to_json().get, COLUMNS) for told in batch)
 
 
 def _json_lines(batch: list[Told]) -> str:
@@ -50,6 +42,6 @@ def _lines(batch: list[Told]) -> str:
     )
 
 
-CSV = Form("text/csv; charset=utf-8", _rows, _csv([COLUMNS]))
+CSV = Form("text/csv; charset=utf-8", _rows, as_csv([COLUMNS]))
 JSON_LINES = Form("application/x-ndjson", _json_lines)
 TEXT = Form("text/plain; charset=utf-8", _lines)

@@ -59,7 +59,7 @@ def of_whole(action: Action, file: Json) -> Sight:
 
 def of_field(action: Action, field: Json) -> Sight:
     named = [str(action.target_id), action.type, field["label"], field["before"], field["after"]]
-    return {f"field:{_hash(named)}": _ALL}
+    return {f"field:{short_hash(named)}": _ALL}
 
 
 def runs(spans: Iterable[Sequence[int]]) -> Iterator[tuple[str, int, int, int]]:
@@ -72,7 +72,7 @@ def runs(spans: Iterable[Sequence[int]]) -> Iterator[tuple[str, int, int, int]]:
 
 
 def place(action: Action, file: Json) -> str:
-    return _hash([str(action.target_id), file["path"]])
+    return short_hash([str(action.target_id), file["path"]])
 
 
 def content(side: Json | None) -> str:
@@ -83,5 +83,5 @@ def _lines_key(action: Action, file: Json, side: str) -> str:
     return f"{side}:{place(action, file)}:{file[side]['sha256']}"
 
 
-def _hash(value: object) -> str:
+def short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]

@@ -1,8 +1,6 @@
 """The files that a review page lists, in the order that it lists them."""
 
 import functools
-import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -13,6 +11,7 @@ from approvals.diffs.model import BadChange, FileDiff
 from approvals.diffs.severity import CAUTION
 from approvals.proposals import folding, previews, since
 from approvals.proposals.models import Action, Proposal, Revision
+from approvals.proposals.receipts.sight import short_hash
 from approvals.runtime.errors import NotFound
 
 _BATCH_FILES = 100
@@ -47,7 +46,7 @@ class Item:
     def fingerprint(self) -> str:
         """Changes when the file's change does, which clears its viewed mark."""
         parts = [self.file[key] for key in ("kind", "old_path", "path", "before", "after")]
-        return _hash([str(self.action.target_id), *parts])
+        return short_hash([str(self.action.target_id), *parts])
 
 
 @dataclass
@@ -155,7 +154,3 @@ class Sheet:
 def _both_leave_a_different_file(pairing: since.Pairing) -> bool:
     earlier, later = (file and file["after"] for file in (pairing.earlier, pairing.later))
     return bool(earlier and later and earlier != later)
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
