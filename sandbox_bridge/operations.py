@@ -1,5 +1,6 @@
 """The API's routes, as steps. Each is a method of both clients."""
 
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -208,4 +209,8 @@ def _path(proposal: Proposal | str) -> str:
     try:
         return f"/proposals/{UUID(id)}"
     except ValueError as error:
-        raise FoureyesError(f"{id!r} is not a proposal's id. Give the whole id.") from error
+        is_start = re.fullmatch(r"[0-9a-fA-F]{8}[0-9a-fA-F-]{0,27}", id)
+        raise FoureyesError(
+            f"{id!r} is {'only the start of' if is_start else 'not'} a proposal's id. An agent needs all 36"
+            " characters, which are in the answer to its proposal and in the address of the proposal's page."
+        ) from error

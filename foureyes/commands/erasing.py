@@ -51,6 +51,7 @@ def compact(options: Namespace) -> None:
         raise Problem("scaled", "This is for SQLite. On PostgreSQL, run VACUUM (FULL, ANALYZE).")
     if not (storage.compact() and storage.empty_wal()):
         raise Problem("busy", "The database is busy, or its disk has no room for a copy of it. Try again.")
+    say("Rewrote the database and emptied its WAL.")
 
 
 def keep_for(options: Namespace) -> None:

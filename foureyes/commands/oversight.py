@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from approvals.accounts import oversight, workspaces
-from foureyes.commands.common import operator
+from foureyes.commands.common import operator, say
 
 
 def show(options: Namespace) -> None:
@@ -18,3 +18,4 @@ def show(options: Namespace) -> None:
 
 def change(options: Namespace) -> None:
     oversight.change(operator(options), dict(options.settings))
+    say("Saved. `foureyes oversight show` lists the settings.")

@@ -118,6 +118,7 @@ def test_each_error_is_one_line(run, clone, tmp_path):
         ((*PROPOSE, "--patch", "missing.patch"), {}, 1, "missing.patch can't be read"),
         ((*PROPOSE, "--patch", os.devnull), {}, 1, "empty"),
         (("status", "."), {}, 1, "not a proposal's id"),
+        (("status", "3f9c21ab"), {}, 1, "only the start of a proposal's id. An agent needs all 36"),
         ((*PROPOSE, "--patch", ""), {}, 2, "the patch is empty"),
         (("propose", "--target", "shop"), {}, 2, "--title and --why are required"),
     ]:
