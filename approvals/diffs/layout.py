@@ -232,7 +232,9 @@ class Layout:
 
     @cached_property
     def _drawn_ahead(self) -> dict[int, Row]:
-        return _ahead.get(self._content, {})
+        """Handed to the first page that asks, so that what has been read takes no memory."""
+        with _keeping:
+            return _ahead.pop(self._content, {})
 
     @cached_property
     def _moves(self) -> tuple[set[int], set[int]]:

@@ -126,4 +126,7 @@ def test_rows_that_were_drawn_ahead_are_those_that_would_be_drawn():
     Layout(diff).draw_ahead(30)
     later = Layout(diff)
     assert [later.rows(0, 30), later.rows(20, 220)] == [fresh[:30], fresh[20:]]
-    assert later.rows(0, 1)[0] is Layout(diff).rows(0, 1)[0]
+    assert later.rows(0, 1)[0] is later.rows(0, 1)[0]
+    again = Layout(diff)  # The first page took them, and this one draws its own.
+    assert again.rows(0, 30) == fresh[:30]
+    assert again.rows(0, 1)[0] is not later.rows(0, 1)[0]
