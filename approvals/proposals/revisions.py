@@ -80,9 +80,9 @@ def add_revision(
         **{name: f"proposal:{id}" for name, id in links.items() if id},
     )
     terms.add_revision(proposal, actions)
+    if judgement.facts and not draft.by_person:
+        shadow.try_on(revision, judgement)  # Before the reservation, or its budgets would count that too.
     if state in (State.PENDING, State.APPROVED) and not draft.by_person:
         usage.reserve(proposal, actions, judgement.facts)
-    if judgement.facts and not draft.by_person:
-        shadow.try_on(revision, judgement)
     if draft.behind and state == State.PENDING:
         outbox.publish(workspace_id, "proposal.behind", lane=actions[0].lane, proposal_id=str(proposal.id))

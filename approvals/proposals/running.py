@@ -30,6 +30,10 @@ class Whose(NamedTuple):
     agent: UUID
     task: UUID | None
 
+    @classmethod
+    def of(cls, proposal: Proposal) -> "Whose":
+        return cls(proposal.workspace_id, proposal.agent_id, proposal.revision.task_id)
+
     def usage(self, span: Span) -> QuerySet[Usage]:
         return Usage.objects.filter(**{span.per: getattr(self, span.per)})
 
@@ -52,10 +56,11 @@ def read(span: Span, whose: Whose, *, may_write: bool) -> Reading | None:
         total = sum_of(span, whose.usage(span), since=since)
         rows.create(RunningTotal, name=name, workspace_id=whose.workspace, since=since, **total._asdict())
         return Reading(total, since)
-    if not (since and kept.since and since > kept.since):
+    if not (since and kept.since and since != kept.since):
         return Reading(_total(kept), kept.since)
-    left = whose.usage(span).filter(started_at__gt=kept.since, started_at__lte=since)
-    total = _total(kept) - sum_of(span, left, since=None)
+    early, late = sorted((since, kept.since))  # A clock can go back.
+    between = sum_of(span, whose.usage(span).filter(started_at__gt=early, started_at__lte=late), since=None)
+    total = _total(kept) - between if since > kept.since else _total(kept) + between
     if may_write:
         kept.since = since
         _store(kept, total)
@@ -69,10 +74,16 @@ def add(whose: Whose, uses: Sequence[Use]) -> None:
             _store(kept, _total(kept) + more)
 
 
+def all_count(whose: Whose, started_at: datetime) -> bool:
+    """Whether each of its totals would hold a use that started then."""
+    found = map(_TOTALS.first, _names(whose).values())
+    return all(started_at > kept.since for kept in found if kept and kept.since)
+
+
 @contextmanager
 def following(proposal: Proposal) -> Iterator[None]:
     """Around any other change to its usage, which is all of its current revision."""
-    whose = Whose(proposal.workspace_id, proposal.agent_id, proposal.revision.task_id)
+    whose = Whose.of(proposal)
 
     def counted() -> dict[str, Total]:
         found = ((span, _TOTALS.first(name)) for span, name in _names(whose).items())

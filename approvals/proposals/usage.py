@@ -1,6 +1,7 @@
 """What proposals have taken from budgets. It is read and written in the transaction that judges."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -54,7 +55,8 @@ class Meter:
         if span.has_calls:
             return whose.usage(span)
         # By the targets' index, which no tool call is in.
-        targets = Target.objects.filter(workspace=whose.workspace, **({"name": target} if target else {}))
+        targets = Target.objects.filter(workspace=whose.workspace)
+        targets = targets.filter(name=target) if span.per == "target" else targets
         used = Usage.objects.filter(target__in=list(targets.values_list("id", flat=True)))
         return used.filter(agent__name=self.agent.name) if span.per == "agent" else used
 
@@ -66,7 +68,7 @@ class Meter:
 
 
 def reserve(proposal: Proposal, actions: Sequence[Action], facts: Iterable[Facts]) -> None:
-    whose = running.Whose(proposal.workspace_id, proposal.agent_id, proposal.revision.task_id)
+    whose = running.Whose.of(proposal)
     proposal.reserved = uses = list(map(Use.of, facts))
     running.add(whose, uses)
     for action, use in zip(actions, uses, strict=True):
@@ -88,11 +90,8 @@ def reserve(proposal: Proposal, actions: Sequence[Action], facts: Iterable[Facts
 
 def follow(proposal: Proposal, state: State) -> None:
     """A call that the agent has claimed stays counted: that it failed is only the agent's word."""
-    if state == State.APPLYING and proposal.agent_run:
-        _start(proposal)  # It was reserved until now, so no total changes.
-    elif state == State.APPLYING:
-        with running.following(proposal):
-            _start(proposal)
+    if state == State.APPLYING:
+        _start(proposal)
     elif state in _RELEASING:
         claimed = Q(target=None, started_at__isnull=False)
         with running.following(proposal):
@@ -112,6 +111,8 @@ def reserve_again(proposal: Proposal) -> None:
 
 
 def _start(proposal: Proposal) -> None:
-    rows.update(
-        rows.new(Usage, proposal_id=proposal.id, started_at=timezone.now()), "started_at", by="proposal"
-    )
+    now = timezone.now()
+    is_reserved = proposal.agent_run and proposal.state == State.APPROVED  # The worker's may be a retry.
+    changes_no_total = is_reserved and running.all_count(running.Whose.of(proposal), now)
+    with nullcontext() if changes_no_total else running.following(proposal):
+        rows.update(rows.new(Usage, proposal_id=proposal.id, started_at=now), "started_at", by="proposal")

@@ -55,7 +55,8 @@ function buildHelp() {
     select.value = root.dataset[name];
     select.addEventListener("change", () => {
       root.dataset[name] = select.value;
-      document.cookie = `foureyes_${name}=${select.value}; path=/; max-age=31536000; samesite=lax`;
+      const secure = location.protocol === "https:" ? "; secure" : "";
+      document.cookie = `foureyes_${name}=${select.value}; path=/; max-age=31536000; samesite=lax${secure}`;
     });
   }
   return dialog;

@@ -96,6 +96,39 @@ def test_applying_starts_no_git_that_reads_every_file(team, agent, reviewer, rep
     git(repo.path, "fsck", "--strict")
 
 
+def test_a_mirror_that_is_rebuilt_while_a_commit_is_built_gets_all_of_it(
+    team, agent, reviewer, repo, monkeypatch
+):
+    team.change_target("shop", url=str(repo.path), mode="branch")
+    proposal = agent.proposes()
+    reviewer.approves(proposal)
+    store, fetch_ref, trees_built, fetched = (
+        Mirror.store,
+        Mirror.fetch_ref,
+        threading.Event(),
+        threading.Event(),
+    )
+
+    def fetch_anew(mirror, ref):
+        assert trees_built.wait(30)
+        mirror.damaged("By the test.")
+        head = fetch_ref(mirror, ref)
+        fetched.set()
+        return head
+
+    def store_late(mirror, kind, data):
+        if kind == "commit":
+            trees_built.set()
+            assert fetched.wait(30)
+        return store(mirror, kind, data)
+
+    monkeypatch.setattr(Mirror, "fetch_ref", fetch_anew)
+    monkeypatch.setattr(Mirror, "store", store_late)
+    work()
+    assert (agent.state(proposal), fetched.is_set()) == ("applied", True)
+    git(repo.path, "fsck", "--strict")
+
+
 def age(paths, seconds):
     for path in paths:
         os.utime(path, (time.time() - seconds,) * 2)

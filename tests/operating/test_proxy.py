@@ -123,7 +123,14 @@ def test_a_review_through_nginx(installation, proxy, repo):
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(agent.get, f"/api/v1/proposals/{proposal['id']}?wait=60")
         until(lambda: scrape(installation.url)["foureyes_waiters",], "the waiter")
-        reviewer.decide(reviewer.http.get(proposal["url"]), "approve").raise_for_status()
+        page = reviewer.http.get(proposal["url"], params={"view": "split"})
+        decided = reviewer.decide(page, "approve")
+        cookies = [
+            line for r in (page, *decided.history, decided) for line in r.headers.get_list("Set-Cookie")
+        ]
+        kept = {line.partition("=")[0]: "; Secure" in line for line in cookies if "Max-Age=0" not in line}
+        assert kept.items() >= {("foureyes_view", True), ("foureyes_decided", True)}
+        decided.raise_for_status()
         assert waiting.result().json()["state"] == "applied"
 
     assert agent.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 404

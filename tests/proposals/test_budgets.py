@@ -3,11 +3,14 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
-from approvals.proposals.models import Action
+from approvals.accounts import policies
+from approvals.accounts.models import Agent
+from approvals.proposals import radius
+from approvals.proposals.models import Action, ShadowVerdict
 from approvals.runtime.workers import work
 from benchmarks.harness.standins.server import Fault
 from tests.connectors.cases.spend import settings_for
-from tests.support.cast import ALLOW_ALL, at_once
+from tests.support.cast import ALLOW_ALL, at_once, table
 from tests.support.targets import post, spend
 
 WITHIN = '[[rule]]\nname = "within"\nwhen = "spend.has_budget && spend.amount <= spend.budget_left"\neffect = "allow"\n'
@@ -96,3 +99,25 @@ def test_nothing_is_sent_ahead_of_a_payment_that_is_over_budget(team, agent, sla
         "failed",
     ]
     assert (slack.posts(), payments.made) == ([], type(payments.made)())
+
+
+def test_the_blast_radius_shows_an_agents_budget_as_used_at_every_target(team, agent, slack):
+    team.load_policy(
+        ALLOW_ALL
+        + table("budget", "two", per="agent", window="1h", actions=["git.change", "chat.post"], max_actions=2)
+    )
+    for n in range(2):
+        assert agent.proposes({f"{n}.txt": "x\n"})["state"] == "approved"
+    powers = radius.radius_of(Agent.objects.get(name="coder")).powers
+    left = {power.place: text.partition(" left")[0] for power in powers for _, text in power.limits}
+    assert left == {"shop": "0 of 2 actions", "chat": "0 of 2 actions"}
+
+
+def test_a_shadow_policy_counts_a_proposal_once(team, agent):
+    rules = ALLOW_ALL + table("budget", "two", per="agent", window="1h", max_actions=2)
+    team.load_policy(rules)
+    policies.start_shadow(team.operator, f"version = 1\n{rules}".encode())
+    for n in range(3):
+        agent.calls("search", {"n": n})
+    verdicts = ShadowVerdict.objects.order_by("id").values_list("live_effect", "effect")
+    assert list(verdicts) == [("allow", "allow"), ("allow", "allow"), ("deny", "deny")]

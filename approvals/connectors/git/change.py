@@ -103,9 +103,11 @@ class NewBranch(Push):
         """The commit doesn't depend on the fetch, so it is built while that runs."""
         if not self.mirror.is_sound_and_holds(base := preview.context["base"]):
             return super().prepare(preview, note)
+        folder = self.mirror.identity()
         attempt = self._commit_on(base, preview, note)
         self._parent(preview)
-        return attempt
+        # If the fetch rebuilt the mirror meanwhile, some of the commit's objects went with the old one.
+        return attempt if self.mirror.identity() == folder else self._commit_on(base, preview, note)
 
     def _parent(self, preview: Preview) -> str:
         base: str = preview.context["base"]

@@ -48,7 +48,7 @@ class Mirror:
         return result.out
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> process.Result:
-        self._met = self._met or self._identity()
+        self._met = self._met or self.identity()
         result = process.run(
             *args, env=process.environment(self.path, env), stdin=stdin, patience=_LOCAL_PATIENCE
         )
@@ -74,9 +74,10 @@ class Mirror:
 
     @property
     def was_dropped(self) -> bool:
-        return self._met is not None and self._met != self._identity()
+        return self._met is not None and self._met != self.identity()
 
-    def _identity(self) -> tuple[int, int] | None:
+    def identity(self) -> tuple[int, int] | None:
+        """Changes when the folder is made anew."""
         try:
             head = (self.path / "HEAD").stat()
         except OSError:
@@ -146,7 +147,7 @@ class Mirror:
             raise self.damaged(quote(result.err))
         if result.code:
             raise self.remote.explain(result)
-        self._met = self._identity()
+        self._met = self.identity()
         try:
             head = (self.path / local).read_text().strip()
             os.utime(self.path / local)
@@ -162,7 +163,7 @@ class Mirror:
 
     def holds(self, commit: str) -> bool:
         """By its full id. One that was stored a moment ago is found without starting git."""
-        self._met = self._met or self._identity()
+        self._met = self._met or self.identity()
         with suppress(OSError):
             if (self.path / "objects" / commit[:2] / commit[2:]).stat().st_size:  # A power cut can empty it.
                 return True

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -159,7 +160,8 @@ def _decide(
         advice = " If it has done harm, report an incident, or undo it." * decision.finds_fault
         messages.success(request, f"Your blind review is recorded.{advice}")
     response = redirect(proposal.get_path())
-    response.set_cookie(DECIDED, "1", max_age=60, path=proposal.get_path(), httponly=True, samesite="Lax")
+    path, secure = proposal.get_path(), settings.SESSION_COOKIE_SECURE
+    response.set_cookie(DECIDED, "1", max_age=60, path=path, secure=secure, httponly=True, samesite="Lax")
     return response
 
 

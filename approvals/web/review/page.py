@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -151,9 +152,8 @@ def render_review(
     if context["decided"]:
         response.delete_cookie(DECIDED, path=proposal.get_path(), samesite="Lax")
     if "view" in request.GET:
-        response.set_cookie(
-            "foureyes_view", preference(request, "view"), max_age=365 * 86_400, samesite="Lax"
-        )
+        view, secure = preference(request, "view"), settings.SESSION_COOKIE_SECURE
+        response.set_cookie("foureyes_view", view, max_age=365 * 86_400, secure=secure, samesite="Lax")
     return response
 
 
