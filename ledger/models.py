@@ -4,7 +4,7 @@ from django.db import models
 from django.utils.functional import cached_property
 
 from ledger import format, quick_json
-from ledger.fields import BytesField
+from ledger.fields import BytesField, ReferenceField
 from ledger.merkle import Frontier, split_hashes
 
 
@@ -52,7 +52,7 @@ class Entry(models.Model):
 class Content(models.Model):
     """Free text, diffs and personal data, which entries name by salted digest and never hold."""
 
-    reference = models.CharField(primary_key=True, max_length=80)
+    reference = ReferenceField(primary_key=True, max_length=80)
     log = models.ForeignKey(Log, models.PROTECT, related_name="contents", db_index=False, db_constraint=False)
     salt = BytesField()
     raw = BytesField()

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Content',
             fields=[
-                ('reference', models.CharField(max_length=80, primary_key=True, serialize=False)),
+                ('reference', ledger.fields.ReferenceField(max_length=80, primary_key=True, serialize=False)),
                 ('salt', ledger.fields.BytesField()),
                 ('raw', ledger.fields.BytesField()),
                 ('erased_in', models.BigIntegerField(null=True)),

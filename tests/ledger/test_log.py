@@ -112,3 +112,10 @@ def test_sixteen_writers_at_once_leave_no_gap_and_do_not_disturb_a_verifier(log_
     *_, sizes = at_once(*writers, lambda: [audit.verify(log_id).size for _ in range(10)])
     assert sizes == sorted(sizes)
     assert audit.verify(log_id).size == 86
+
+
+@pytest.mark.also_scaled
+def test_content_pays_for_one_index(database):
+    with connection.cursor() as cursor:
+        found = connection.introspection.get_constraints(cursor, Content._meta.db_table).values()
+    assert [each["primary_key"] for each in found if each["columns"] == ["reference"]] == [True]
