@@ -20,6 +20,7 @@ from approvals.fatigue.periods import Period
 from approvals.fatigue.records import ARRIVALS, DECIDED, ENDED, Arrivals, Block, Layout, Names
 from approvals.fatigue.rows import Rows, Table
 from approvals.fatigue.viewpoint import Viewpoint
+from approvals.runtime import binary
 
 Part = PackedDay.Part
 
@@ -109,7 +110,7 @@ class Reader:
         """A block that is newer than the head may use names, and count arrivals, that the head doesn't."""
         found: dict[str, list[Block]] = defaultdict(list)
         rows = rows.filter(version__lte=self._head.version if self._head else 0)
-        for part, day, planes, links in rows.values_list("part", "day", "planes", "links"):
+        for part, day, planes, links in binary.values_of(rows, "part", "day", "planes", "links"):
             if (part, day) not in self._changes.stale:
                 found[part].append(Block(day, bytes(planes), bytes(links)))
         return found

@@ -1,12 +1,14 @@
 """Sets of packed rows, which can be narrowed, split and counted without unpacking them."""
 
+import struct
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice, repeat
+from operator import add
 from typing import Any
 from uuid import UUID
 
@@ -24,6 +26,7 @@ class Table:
     fetch_ids: Callable[[Collection[int]], Mapping[int, bytes]] = lambda days: {}
     _planes: dict[str, list[int]] = field(default_factory=dict)
     _groups: dict[str, dict[Any, int]] = field(default_factory=dict)
+    _keys: dict[str, dict[int, int]] = field(default_factory=dict)
 
     @property
     def rows(self) -> "Rows":
@@ -50,17 +53,15 @@ class Table:
             self._groups[column] = dict(masks)
         return self._groups[column]
 
-    @cached_property
-    def keys(self) -> dict[str, dict[int, int]]:
-        """The subject and the review of each shared row, by its place. Any other row's are its own."""
-        links = [
-            (start, link)
-            for start, block in zip(self._starts, self.blocks, strict=False)
-            for link in LINK.iter_unpack(block.links)
-        ]
-        return {
-            name: {start + link[0]: link[at] for start, link in links} for at, name in enumerate(LINKED, 1)
-        }
+    def keys(self, column: str) -> dict[int, int]:
+        """The subject or the review of each shared row, by its place. Any other row's is its own."""
+        if column not in self._keys:
+            links = b"".join(block.links for block in self.blocks)
+            numbers, step = struct.unpack(f"<{len(links) // 8}q", links), 1 + len(LINKED)
+            counts = (len(block.links) // LINK.size for block in self.blocks)
+            places = map(add, numbers[::step], chain.from_iterable(map(repeat, self._starts, counts)))
+            self._keys[column] = dict(zip(places, numbers[1 + LINKED.index(column) :: step], strict=True))
+        return self._keys[column]
 
     def ids(self, places: Iterable[int]) -> list[UUID]:
         """A day's rows are only added to, so a place holds even if its block has been made again since."""
@@ -142,16 +143,16 @@ class Rows:
         """One for each subject or review: the last of those that are preferred, or else the last."""
         if not (shared := self.where(shared=True)):
             return self
-        keys, best = self.table.keys[column], shared & prefer if prefer else shared
-        ranked = [*bits.places(best.mask), *bits.places((shared - best).mask)]
-        kept = {keys[place]: place for place in reversed(ranked)}
+        keys, best = self.table.keys(column), shared & prefer if prefer else shared
+        ranked = bits.all_places((shared - best).mask) + bits.all_places(best.mask)
+        kept = dict(zip(map(keys.__getitem__, ranked), ranked, strict=True))
         return Rows(self.table, (self - shared).mask | bits.mask_of(kept.values(), self.mask.bit_length()))
 
     def akin_to(self, others: "Rows", column: str) -> "Rows":
         """Those with the subject or review of one of the others."""
-        keys = self.table.keys[column]
-        theirs = {keys[place] for place in bits.places(others.where(shared=True).mask)}
-        places = bits.places((self - others).where(shared=True).mask)
+        keys = self.table.keys(column)
+        theirs = {keys[place] for place in bits.all_places(others.where(shared=True).mask)}
+        places = bits.all_places((self - others).where(shared=True).mask)
         return self._only(
             others.mask | bits.mask_of((p for p in places if keys[p] in theirs), self.mask.bit_length())
         )

@@ -976,6 +976,10 @@ class Migration(migrations.Migration):
             index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='review_due'),
         ),
         migrations.AddIndex(
+            model_name='review',
+            index=models.Index(condition=models.Q(('ending', 'expired')), fields=['agent', 'workspace', 'purpose', 'closed_at'], name='review_lapsed'),
+        ),
+        migrations.AddIndex(
             model_name='proposal',
             index=models.Index(fields=['workspace', 'erased', 'state_since'], name='proposal_retention'),
         ),

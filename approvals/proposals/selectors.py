@@ -114,7 +114,7 @@ def _decisions() -> QuerySet[Decision]:
     return decisions.select_related("user", "remarks", "review__revision").order_by("created_at")
 
 
-_DECISIONS = Lookup(_decisions, "review__revision__proposal_id")
+_DECISIONS = Lookup(_decisions, "review__subject_id")
 
 
 def refused_by_people(workspace_id: UUID) -> QuerySet[Revision]:

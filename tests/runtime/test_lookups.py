@@ -32,7 +32,7 @@ def whole(row):
 
 
 def can_preload(lookup):
-    return len(lookup._by) == 1 and "__" not in lookup._by[0] and not lookup._limit
+    return len(lookup._by) == 1 and not lookup._limit
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_every_lookup_starts_from_its_key(busy, lookups):
     """Without statistics, SQLite would as soon go through all that share a state."""
     for lookup in lookups:
         columns = [name.rpartition("__")[2] for name in lookup._by]
-        for count in [1, 16] if can_preload(lookup) else [len(columns)]:
+        for count in [1, 2, 16, 128] if can_preload(lookup) else [len(columns)]:
             with transaction.atomic(), connection.cursor() as cursor:
                 compiled = lookup._compile(count)
                 cursor.execute(f"EXPLAIN QUERY PLAN {compiled.sql}", [str(p) for p in compiled._params])

@@ -37,6 +37,11 @@ class Review(Row):
         indexes = [
             models.Index(fields=["workspace", "purpose", "closed_at", "created_at"], name="review_by_end"),
             models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="review_due"),
+            models.Index(
+                fields=["agent", "workspace", "purpose", "closed_at"],
+                condition=models.Q(ending="expired"),
+                name="review_lapsed",
+            ),
         ]
 
     def get_path(self) -> str:
