@@ -13,6 +13,7 @@ from approvals.proposals.models import Action, Proposal
 from approvals.proposals.selectors import proposals_of_member
 from approvals.proposals.states import ActionState, State
 from approvals.runtime import disk
+from approvals.runtime.sifting import sifted
 
 SHOWN = 200  # Of each state.
 SLOW = timedelta(minutes=2)
@@ -40,10 +41,8 @@ def jobs(member: Member) -> tuple[dict[str, list[Job]], int]:
     ):
         actions[action.revision_id].append(action)
     now = timezone.now()
-    busy = {
-        lease.lane: lease
-        for lease in Lease.objects.filter(proposal__workspace=member.workspace, until__gt=now)
-    }
+    held = Lease.objects.filter(sifted(proposal__workspace=member.workspace_id), until__gt=now)
+    busy = {lease.lane: lease for lease in held}
     grouped: dict[str, list[Job]] = {group: [] for group in GROUPS}
     for proposal in proposals:
         job = _job(member, proposal, actions[proposal.current_id], busy, now)

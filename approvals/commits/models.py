@@ -42,7 +42,7 @@ class Claim(InnerRow):
     """An agent has taken the approved arguments of an action that it runs itself."""
 
     proposal = models.OneToOneField(Proposal, models.PROTECT, related_name="claim")
-    task = models.ForeignKey(Task, models.PROTECT, related_name="+", db_index=False)
+    task = models.ForeignKey(Task, models.PROTECT, related_name="+")
     key = models.CharField(max_length=255)  # The Idempotency-Key, if one came.
     call = models.CharField(max_length=200)  # The agent's name for the call that it is for.
     report_by = models.DateTimeField()

@@ -21,6 +21,7 @@ from approvals.proposals.revisions import add_revision
 from approvals.proposals.states import ENDED, State
 from approvals.runtime import workers
 from approvals.runtime.errors import Problem, TryLater
+from approvals.runtime.sifting import sifted
 from approvals.runtime.text import one_line, storable
 from approvals.runtime.transaction import release_connection, writes
 
@@ -122,10 +123,10 @@ def _is_unclaimed(pull: PullRequest) -> bool:
         return False
     if row.head != pull.head or row.merge_id or proposal.state != State.APPLIED or undo.under_way(proposal):
         return False
-    others = Proposal.objects.filter(workspace_id=pull.workspace_id).exclude(state__in=[*ENDED, State.STALE])
-    actions = Action.objects.filter(revision__in=others.values("current"), target=pull.target).select_related(
-        "preview"
-    )
+    states = sorted(set(State) - ENDED - {State.STALE})
+    others = Proposal.objects.filter(sifted(workspace=pull.workspace_id), state__in=states, agent_run=False)
+    actions = Action.objects.filter(sifted(target=pull.target), revision__in=others.values("current"))
+    actions = actions.select_related("preview")
     return not any(pulls.number_in(action.preview.value) == pull.number for action in actions.iterator())
 
 

@@ -203,7 +203,7 @@ class Migration(migrations.Migration):
                 ('active_ms', models.BigIntegerField()),
                 ('timed_by', models.CharField(max_length=8)),
                 ('remarks', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='ledger.content')),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='decisions', to=settings.AUTH_USER_MODEL)),
+                ('user', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='decisions', to=settings.AUTH_USER_MODEL)),
                 ('workspace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='decisions', to='approvals.workspace')),
             ],
         ),
@@ -602,7 +602,7 @@ class Migration(migrations.Migration):
                 ('seen', models.JSONField(default=dict)),
                 ('visits', models.JSONField(default=dict)),
                 ('review', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='showings', to='approvals.review')),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('user', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
         ),
         migrations.CreateModel(
@@ -761,7 +761,7 @@ class Migration(migrations.Migration):
                 ('watched', models.BooleanField(default=True)),
                 ('report', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='ledger.content')),
                 ('proposal', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='claim', to='approvals.proposal')),
-                ('task', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.task')),
+                ('task', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.task')),
             ],
         ),
         migrations.CreateModel(

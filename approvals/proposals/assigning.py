@@ -13,6 +13,7 @@ from approvals.proposals import sittings
 from approvals.proposals.models import Assignment, Proposal, Review
 from approvals.proposals.quorum import Requirement
 from approvals.runtime import outbox
+from approvals.runtime.sifting import sifted
 
 DORMANT_AFTER = timedelta(days=7)  # Without signing in or deciding.
 
@@ -53,7 +54,7 @@ class _Ranking:
     ) -> None:
         self._workspace, self._now = review.workspace, timezone.now()
         self._held, self._avoid, self._owner = held, avoid, proposal.agent.owner_id
-        others = Assignment.objects.filter(ending="", review__workspace=review.workspace_id)
+        others = Assignment.objects.filter(sifted(review__workspace=review.workspace_id), ending="")
         self._loads = dict(others.exclude(review=review).values_list("user").annotate(Count("pk")))
         reviews = Review.objects.filter(subject_id=review.subject_id)
         self._has_read = set(reviews.values_list("showings__user", flat=True))

@@ -75,6 +75,7 @@ def _left(target: Target, currency: str, without: Sequence[UUID]) -> int | None:
     month = timezone.now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
     spent = (
         Action.objects.filter(target=target, currency=currency, state__in=_SPENT, sent_at__gte=month)
+        .filter(amount__gt=0)  # As the index of payments has it.
         .filter(~Exists(Action.objects.filter(undoes=OuterRef("pk"), state=ActionState.APPLIED)))
         .exclude(pk__in=without)
         .aggregate(total=Sum("amount", default=0))["total"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals.accounts.actors import System
 from approvals.accounts.models import Target
@@ -18,6 +18,7 @@ from approvals.proposals.revisions import add_revision
 from approvals.proposals.states import State
 from approvals.runtime import outbox
 from approvals.runtime.errors import TryLater
+from approvals.runtime.sifting import sifted
 from approvals.runtime.transaction import writes
 
 _WATCHED = (State.PENDING, State.APPROVED)
@@ -95,9 +96,8 @@ def check_target(target_id: str) -> None:
 
 
 def _waiting_on(target: Target) -> QuerySet[Proposal]:
-    return Proposal.objects.filter(
-        workspace_id=target.workspace_id, state__in=_WATCHED, current__actions__target=target
-    )
+    its = Action.objects.filter(sifted(target=target), revision=OuterRef("current"))
+    return Proposal.objects.filter(Exists(its), state__in=_WATCHED, agent_run=False)
 
 
 @writes

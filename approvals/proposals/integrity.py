@@ -13,6 +13,7 @@ from approvals.proposals import agreement, drafts
 from approvals.proposals.models import Event, Proposal, Review
 from approvals.proposals.previews import Corrupt
 from approvals.proposals.states import ENDED, State
+from approvals.runtime.sifting import sifted
 from approvals.runtime.transaction import writes
 from ledger import audit, checkpoints
 from ledger.merkle import Frontier
@@ -122,7 +123,7 @@ def _to_compare(workspace_id: UUID) -> Iterator[tuple[list[UUID], int]]:
         yield [UUID(subject.partition(":")[2]) for _, subject in page], index
     drills = Review.objects.filter(workspace=workspace_id, purpose=Review.Purpose.DRILL)
     for kind, ids in (
-        ("proposal", Proposal.objects.filter(workspace=workspace_id).values_list("id", "id")),
+        ("proposal", Proposal.objects.filter(sifted(workspace=workspace_id)).values_list("id", "id")),
         ("drill", drills.values_list("id", "subject_id")),
     ):
         for page in _paged(ids, "id"):

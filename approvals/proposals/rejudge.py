@@ -49,10 +49,11 @@ def turn_back(proposal: Proposal, judgement: Judgement, *, by: Actor, when: str)
 
 
 def end_twins(rejected: Proposal) -> None:
-    waiting = Proposal.objects.filter(
-        agent=rejected.agent_id, state__in=[State.PENDING, State.APPROVED], digest=rejected.digest
+    same = Proposal.objects.filter(agent=rejected.agent_id, digest=rejected.digest).select_related(
+        "current", "agent"
     )
-    for twin in waiting.select_related("current", "agent"):
+    # One state at a time, or SQLite goes through all that the agent has ever proposed.
+    for twin in [*same.filter(state=State.PENDING), *same.filter(state=State.APPROVED)]:
         if (judgement := judging.judge_again(twin)).state == State.DENIED and not twin.revision.has_landed:
             turn_back(
                 twin,

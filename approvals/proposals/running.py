@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 
 from approvals.accounts import policies
@@ -104,7 +104,7 @@ def preload(whose: Iterable[Whose]) -> None:
 
 
 def sum_of(span: Span, used: QuerySet[Usage], *, since: datetime | None) -> Total:
-    counted = used.filter(Q(started_at__gt=since) | Q(started_at=None)) if since else used
+    counted = used.filter(started_at__gt=since) | used.filter(started_at=None) if since else used
     alike = counted.values_list("agent__name", "target__name", "type", "tool", "currency")
     return span.total_of(
         Use(agent, target or "", type, tool, currency, actions, int(lines), int(amount))

@@ -43,7 +43,9 @@ def consider(proposal: Proposal) -> None:
 def offer_for_grading(proposal: Proposal) -> None:
     """Inside the write that records it. Only what would have gone to people is worth their time."""
     is_wanted = proposal.agent.rung == Rung.SIMULATE and proposal.verdict["effect"] == Effect.REVIEW
-    twins = Review.objects.filter(agent=proposal.agent, purpose=Review.Purpose.GRADE, closed_at=None)
+    twins = Review.objects.filter(
+        workspace=proposal.workspace_id, agent=proposal.agent, purpose=Review.Purpose.GRADE, closed_at=None
+    )
     if (
         is_wanted
         and _has_room(proposal, Review.Purpose.GRADE)

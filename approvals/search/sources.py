@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 from uuid import UUID
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
-from django.db.models.lookups import Exact
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from approvals.proposals.models import Term
+from approvals.runtime.sifting import sifted
 from ledger.models import Entry
 
 
@@ -53,7 +53,7 @@ class Everything:
         return min(effort, len(way.indexes))
 
     def find(self, way: Way, test: Q, limit: int, effort: int) -> list[int]:
-        return way.first(Entry.objects.filter(_row_by_row(test), log=way.log_id), limit)
+        return way.first(Entry.objects.filter(sifted(test), log=way.log_id), limit)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Column:
         return way.indexes.index(found[-1]) + 1 if len(found) == effort else len(way.indexes)
 
     def find(self, way: Way, test: Q, limit: int, effort: int) -> list[int]:
-        return way.first(self._rows(way).filter(_row_by_row(test & Q(log=way.log_id))), limit)
+        return way.first(self._rows(way).filter(sifted(test & Q(log=way.log_id))), limit)
 
     def _rows(self, way: Way) -> QuerySet[Entry]:
         # The index of subjects spans all logs.
@@ -102,9 +102,9 @@ class Proposals:
             return Everything().find(way, test, limit, effort)
         terms = self._terms
         for keys in self.also:  # Once for a proposal, and not for each of its entries.
-            terms = terms.filter(_row_by_row(Proposals(keys).test))
+            terms = terms.filter(sifted(Proposals(keys).test))
         rows = Entry.objects.filter(subject__in=terms.values("subject"))
-        return way.first(rows.filter(_row_by_row(test & Q(log=way.log_id))), limit, by_index=False)
+        return way.first(rows.filter(sifted(test & Q(log=way.log_id))), limit, by_index=False)
 
     @property
     def _terms(self) -> QuerySet[Term]:
@@ -132,8 +132,3 @@ def joined(filters: list[list[Source]]) -> list[list[Source]]:
         ]
         for sources in filters
     ]
-
-
-def _row_by_row(test: Q) -> Q:
-    """Hides a test from the planner, which might otherwise start from it."""
-    return Q(Exact(Case(When(test, then=1), default=0), 1)) if test else Q()

@@ -6,6 +6,7 @@ A clock can be set back, so its ends are not simply the period's earliest and la
 from datetime import datetime
 
 from django.db.models import F, Max, Min, Q
+from django.db.models.functions import Coalesce
 
 from approvals.proposals.catalogue.models import STRETCH, Catalogue, Stretch
 from ledger.models import Log
@@ -26,7 +27,8 @@ def around(log: Log, since: datetime | None, until: datetime | None) -> range:
         last = next((each for each in reversed(stretches) if each.earliest < until), None)
         period = log.entries.filter(Q(time__gte=last.earliest) if last else Q(), time__lt=until)
         high = period.aggregate(high=Max(index))["high"]
-        latest = log.entries.filter(index__gte=through).aggregate(earliest=Min("time"))["earliest"]
+        rest = log.entries.filter(index__gte=through)  # And here it is kept from that index.
+        latest = rest.aggregate(earliest=Min(Coalesce("time", "time")))["earliest"]
         if not (last and latest and latest < last.earliest):
             stop = min(stop, 0 if high is None else high + 1)
     return range(start, stop)

@@ -93,7 +93,7 @@ class Showing(models.Model):
     """What a person has had of a review, so far. A receipt is made from these."""
 
     review = models.ForeignKey(Review, models.PROTECT, related_name="showings", db_index=False)
-    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
     digest = models.CharField(max_length=71)
     first_at = models.DateTimeField()
     here_until = models.DateTimeField()
@@ -118,7 +118,7 @@ class Decision(Row):
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="decisions", db_index=False)
     review = models.ForeignKey(Review, models.PROTECT, related_name="decisions", db_index=False)
-    user = models.ForeignKey(User, models.PROTECT, related_name="decisions")
+    user = models.ForeignKey(User, models.PROTECT, related_name="decisions", db_index=False)
     choice = models.CharField(max_length=16, choices=Choice)
     ground = models.CharField(max_length=16, choices=Ground, blank=True)
     digest = models.CharField(max_length=71)

@@ -8,6 +8,7 @@ from django.db.models import Min
 from approvals.accounts.models import Standing
 from approvals.proposals.models import Decision, Review
 from approvals.proposals.provenance.making import assemble
+from approvals.runtime.sifting import sifted
 from approvals.trust.packet import checking, summary
 from ledger import packet_writing
 from ledger.models import Entry, Log
@@ -35,7 +36,9 @@ def _entries(log: Log, standing: Standing) -> list[Entry]:
     kin = [data["replaces"], *(later.subject for later in Standing.objects.filter(restores=standing))]
     found = [*own, *_at(log, [*data["clean"], *data["faults"]])]
     named = {data["agent"], data["owner"], *(e.actor for e in found if e.actor.startswith("person:"))}
-    firsts = log.entries.filter(subject__in=named).values_list("subject").annotate(Min("index"))
+    firsts = (
+        Entry.objects.filter(sifted(log=log), subject__in=named).values_list("subject").annotate(Min("index"))
+    )
     return [
         *found,
         *log.entries.filter(kind="trust.granted", subject__in=filter(None, kin)),

@@ -9,6 +9,7 @@ from django.utils.safestring import mark_safe
 from approvals.accounts.models import Agent, Member, Standing
 from approvals.diffs.visible import visible_html
 from approvals.proposals.models import Proposal
+from approvals.runtime.sifting import sifted
 from approvals.trust import disputes, standings
 from approvals.trust.assessing import Assessment
 from approvals.trust.models import Dispute, Evidence
@@ -66,7 +67,9 @@ def losses(member: Member, agent: Agent, pasts: list[Past], offers: Offers) -> l
         has_earned_since |= not standing.is_exception
         if not (is_open or is_disputable or (at == 0 and standing.ended_at)):
             continue
-        causes = Proposal.objects.filter(agent=agent, pk__in=standing.causes).select_related("current")
+        causes = Proposal.objects.filter(sifted(agent=agent), pk__in=standing.causes).select_related(
+            "current"
+        )
         causes = causes.order_by("position")
         loss = {"past": past, "is_latest": at == 0, "causes": causes, "is_disputable": is_disputable}
         if is_disputable and member.user_id == agent.owner_id:
