@@ -17,6 +17,7 @@ from approvals.erasure import contents, files, stand_ins
 from approvals.fatigue.models import Drill
 from approvals.proposals.models import Blob, Submission
 from approvals.runtime.errors import Problem
+from approvals.runtime.sifting import sifted
 from approvals.runtime.text import unstorable
 from ledger import audit, quick_json
 from ledger.models import Content, Log
@@ -67,12 +68,12 @@ def find(by: Admin, text: str) -> list[Hit]:
     for subject, reference, key in _naming(workspace_id) if holding else ():
         if reference in holding:
             found[subject].add(_place(sought, reference, key))
-    blobs = _scan(Blob.objects.filter(workspace=workspace_id), "sha256", "data")
+    blobs = _scan(Blob.objects.filter(sifted(workspace=workspace_id)), "sha256", "data")
     for id in files.holder_ids(workspace_id, {sha256 for _, sha256, data in blobs if sought.is_in(data)}):
         found[f"proposal:{id}"].add("file")
     for rows in (
-        _scan(Submission.objects.filter(agent__workspace=workspace_id), "proposal", "key"),
-        _scan(Claim.objects.filter(proposal__workspace=workspace_id), "proposal", "key", "call"),
+        _scan(Submission.objects.filter(sifted(agent__workspace=workspace_id)), "proposal", "key"),
+        _scan(Claim.objects.filter(sifted(proposal__workspace=workspace_id)), "proposal", "key", "call"),
     ):
         for _, id, *names in rows:
             if any(map(sought.is_in, names)):
@@ -104,7 +105,7 @@ def _place(sought: _Sought, reference: str, key: str) -> str:
 
 
 def _scan(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[Any, ...]]:
-    """In short reads, so that memory stays flat and no snapshot is held."""
+    """In short reads, so that memory stays flat and no snapshot is held. No filter may lead past the key."""
     ordered = rows.order_by("pk").values_list("pk", *fields)
     page = list(ordered[:_PAGE])
     while page:

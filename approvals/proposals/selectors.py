@@ -15,6 +15,7 @@ from approvals.proposals.models.reviews import SECOND_LOOKS
 from approvals.runtime.errors import NotFound, Problem
 from approvals.runtime.lookups import Lookup
 from approvals.runtime.prepared import ID, Prepared
+from approvals.runtime.sifting import sifted
 
 _FOR_AGENTS = Lookup(lambda: Proposal.objects.select_related("current__claim", "current__task"), "id")
 _IN_WORKSPACE = Prepared(
@@ -79,7 +80,7 @@ def find_by_start(workspace_id: UUID, given: str, *, least: int = 1) -> Proposal
         start = f"its first {least} digits" if least > 1 else "the start of it"
         raise Problem("invalid_request", f"Give a proposal's id, or {start}.")
     span = UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))
-    found = list(Proposal.objects.filter(workspace=workspace_id, id__range=span)[:2])
+    found = list(Proposal.objects.filter(sifted(workspace=workspace_id), id__range=span)[:2])
     if not found:
         raise NotFound("not_found", f"No proposal in this workspace has an id that starts with {given}.")
     if len(found) > 1:

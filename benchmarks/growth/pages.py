@@ -41,6 +41,8 @@ def pages(site: Site) -> list[Page]:
         Page("Review page, waiting", f"/proposals/{ids['waiting']}/", 'name="digest"'),
         Page("Review page, applied", f"/proposals/{ids['applied']}/", "marked it applied"),
         Page("Review page, a call", f"/proposals/{ids['called']}/", "reported the result"),
+        Page("Provenance", f"/proposals/{ids['applied']}/provenance/", "packet"),
+        Page("Worker", "/worker/", "<h1"),
         Page("Ledger", "/ledger/", _ENTRY, 50),
         Page("Ledger, halfway down", f"/ledger/?before={newest // 2}", _ENTRY, 50),
         Page("Ledger, a common filter", f"/ledger/?agent={_AGENT}", _ENTRY, 50),

@@ -28,7 +28,7 @@ def make(standing: Standing, *, since: Sequence[str] = ()) -> IO[bytes]:
 
 
 def _entries(log: Log, standing: Standing) -> list[Entry]:
-    own = list(log.entries.filter(subject=standing.subject))
+    own = list(Entry.objects.filter(sifted(log=log), subject=standing.subject).order_by("index"))
     grant = next((entry for entry in own if entry.kind == "trust.granted"), None)
     if grant is None:
         raise Broken(standing.entry, "it should grant this standing, and doesn't")
