@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from approvals.accounts.models import Member
@@ -31,10 +31,16 @@ class Job:
 
 def jobs(member: Member) -> tuple[dict[str, list[Job]], int]:
     """By group, oldest first, and how many more there are than are listed."""
-    rows = proposals_of_member(member).select_related("lease").order_by("state_since")
-    rows = rows.filter(Q(agent_run=False) | Q(state=State.UNKNOWN))
-    states = (State.UNKNOWN, State.FAILED, State.APPLYING, State.APPROVED)
-    proposals = [proposal for state in states for proposal in rows.filter(state=state)[:SHOWN]]
+    # Agents' failed calls pile up. A plain order or a bare NOT would keep SQLite from the index that skips them.
+    rows = proposals_of_member(member).select_related("lease").order_by(Coalesce("state_since", "created_at"))
+    own = rows.filter(agent_run__in=[False])
+    by_state = [rows.filter(state=State.UNKNOWN)]
+    by_state += [own.filter(state=state) for state in (State.FAILED, State.APPLYING, State.APPROVED)]
+    listed = [list(each[:SHOWN]) for each in by_state]
+    more = sum(
+        each.count() - SHOWN for each, some in zip(by_state, listed, strict=True) if len(some) == SHOWN
+    )
+    proposals = [proposal for some in listed for proposal in some]
     actions: dict[object, list[Action]] = {proposal.current_id: [] for proposal in proposals}
     for action in (
         Action.objects.filter(revision__in=list(actions)).select_related("target").order_by("position")
@@ -47,7 +53,7 @@ def jobs(member: Member) -> tuple[dict[str, list[Job]], int]:
     for proposal in proposals:
         job = _job(member, proposal, actions[proposal.current_id], busy, now)
         grouped[job.group].append(job)
-    return grouped, rows.filter(state__in=states).count() - len(proposals)
+    return grouped, more
 
 
 def _job(

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from approvals.accounts import targets
-from approvals.commits import leases
+from approvals.commits import board, leases
 from approvals.proposals.models import Proposal
 from approvals.runtime.workers import work
 from benchmarks.harness.standins.server import Fault
@@ -68,3 +68,12 @@ def test_it_says_why_approved_work_is_not_moving(team, agent, reviewer):
     agent.proposes({"a": "1\n"}, title="second")
     assert groups(reviewer) == {"applying": ["first", "second"]}
     assert "waits for its turn" in reviewer.http.get("/worker/").text
+
+
+def test_what_is_past_the_limit_is_counted(team, agent, monkeypatch):
+    team.load_policy(ALLOW_ALL)
+    monkeypatch.setattr(board, "SHOWN", 1)
+    made = [agent.proposes({f"{n}.txt": "x\n"})["id"] for n in range(3)]
+    agent.calls("search")
+    listed, more = board.jobs(team.add_member("ines", "admin"))
+    assert ([str(job.proposal.id) for job in listed["applying"]], more) == (made[:1], 2)

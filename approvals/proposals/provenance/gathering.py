@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Min, QuerySet
 
 from approvals.accounts.models import Member, Role
 from approvals.proposals import agreement, blind
@@ -45,7 +45,9 @@ def earlier_calls(proposal: Proposal, own: Sequence[Entry]) -> QuerySet[Proposal
     tasks = {entry.data["task"].partition(":")[2] for entry in made}
     proposed = Revision.objects.filter(task__in=tasks).values("proposal")
     claimed = Proposal.objects.filter(claim__task__in=tasks).values("pk")
-    found = Proposal.objects.filter(Q(pk__in=proposed) | Q(pk__in=claimed), agent_run=True)
+    found = Proposal.objects.filter(
+        pk__in=proposed.union(claimed), agent_run=True
+    )  # An OR would read them all.
     earlier = found.filter(position__lt=made[-1].index).exclude(pk=proposal.pk)
     return earlier.select_related("current", "agent").order_by("-position")
 
