@@ -105,7 +105,7 @@ def _place(sought: _Sought, reference: str, key: str) -> str:
 
 
 def _scan(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[Any, ...]]:
-    """In short reads, so that memory stays flat and no snapshot is held. No filter may lead past the key."""
+    """A page at a time, so that memory stays flat. Filters are sifted, or each page would sort them all."""
     ordered = rows.order_by("pk").values_list("pk", *fields)
     page = list(ordered[:_PAGE])
     while page:

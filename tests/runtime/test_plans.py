@@ -27,16 +27,18 @@ def read_whole(cursor, execute, sql, params):
     partial = {
         name for (name,) in execute(cursor, "SELECT name FROM sqlite_master WHERE sql LIKE '%INDEX%WHERE%'")
     }
-    partial -= {"action_by_target", "usage_by_target"}  # These hold every change.
+    partial -= {"action_by_target", "usage_by_target", "proposal_for_worker"}  # These hold every change.
     plan = [(row[1], row[-1]) for row in execute(cursor, f"EXPLAIN QUERY PLAN {sql}", params).fetchall()]
     tables = {alias: name for name, alias in re.findall(r'"(\w+)" ([A-Z]\d+)', sql)}
-    has_limit = re.search(r" (ASC|DESC) LIMIT \d| LIMIT \d+$", sql)
+    has_limit = re.search(r" (ASC|DESC) LIMIT \d", sql)
+    states = {"applied", "approved", "pending"}.intersection(map(str, params or ()))
+    common = COMMON | ({"state"} if states == {"applied"} else set())
     for query, step in plan:
         stops_early = has_limit and (query, "USE TEMP B-TREE FOR ORDER BY") not in plan
         verb, name, *rest = step.split()
         if verb not in ("SCAN", "SEARCH") or not GROWING.fullmatch(tables.get(name, name)):
             continue
-        is_narrow = partial & set(rest) or set(re.findall(r"(\w+)[=<>]\?", step)) - COMMON
+        is_narrow = partial & set(rest) or set(re.findall(r"(\w+)[=<>]\?", step)) - common
         if not (is_narrow or (stops_early and verb == "SEARCH")):
             yield f"{step}, in {sql[sql.find(' FROM ') :]}"
 
@@ -85,5 +87,9 @@ def test_a_days_work_reads_no_table_whole(team, agent, reviewer, payments, fault
 
 
 def test_it_would_notice(team, faults):
-    list(team.workspace.proposals.filter(digest="x"))
-    assert [fault.split()[:2] for fault in faults()] == [["SEARCH", "approvals_proposal"]]
+    proposals = team.workspace.proposals
+    list(proposals.filter(digest="x"))
+    proposals.filter(digest="y").exists()
+    list(proposals.filter(state="applied", digest="z"))
+    list(proposals.model.objects.filter(agent_run=False))
+    assert [fault.split()[1] for fault in faults()] == ["approvals_proposal"] * 4

@@ -45,9 +45,8 @@ def earlier_calls(proposal: Proposal, own: Sequence[Entry]) -> QuerySet[Proposal
     tasks = {entry.data["task"].partition(":")[2] for entry in made}
     proposed = Revision.objects.filter(task__in=tasks).values("proposal")
     claimed = Proposal.objects.filter(claim__task__in=tasks).values("pk")
-    found = Proposal.objects.filter(
-        pk__in=proposed.union(claimed), agent_run=True
-    )  # An OR would read them all.
+    # With an OR, PostgreSQL would read them all.
+    found = Proposal.objects.filter(pk__in=proposed.union(claimed), agent_run=True)
     earlier = found.filter(position__lt=made[-1].index).exclude(pk=proposal.pk)
     return earlier.select_related("current", "agent").order_by("-position")
 

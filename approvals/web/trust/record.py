@@ -67,10 +67,8 @@ def losses(member: Member, agent: Agent, pasts: list[Past], offers: Offers) -> l
         has_earned_since |= not standing.is_exception
         if not (is_open or is_disputable or (at == 0 and standing.ended_at)):
             continue
-        causes = Proposal.objects.filter(sifted(agent=agent), pk__in=standing.causes).select_related(
-            "current"
-        )
-        causes = causes.order_by("position")
+        causes = Proposal.objects.filter(sifted(agent=agent), pk__in=standing.causes)
+        causes = causes.select_related("current").order_by("position")
         loss = {"past": past, "is_latest": at == 0, "causes": causes, "is_disputable": is_disputable}
         if is_disputable and member.user_id == agent.owner_id:
             loss["dispute_form"] = offers.form("dispute", standing)
