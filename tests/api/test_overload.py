@@ -118,7 +118,7 @@ def test_an_upload_that_stalls_or_is_a_strangers_holds_no_room(
 
 
 @pytest.mark.parametrize("working", [0, 1])
-def test_a_batch_meets_an_outage_once(agent, working):
+def test_a_batch_meets_an_outage_once(agent, settings, working):
     ours = threading.current_thread()
 
     def fail(cursor, execute, *statement):
@@ -131,7 +131,12 @@ def test_a_batch_meets_an_outage_once(agent, working):
     headers = [(b"host", b"127.0.0.1"), (b"authorization", f"Bearer {agent.token}".encode())]
     scope = {"type": "http", "method": "POST", "query_string": b"", "headers": headers}
     sent = json.dumps(body(actions=[call("search")])).encode()
-    for path, given in (("/api/v1/proposals", sent), (f"/api/v1/proposals/{uuid4()}/claim", b"")):
+    routes = [("/api/v1/proposals", sent)]
+    if not (
+        working and settings.SCALED
+    ):  # PostgreSQL is asked for a claim's token and proposal in one exchange.
+        routes.append((f"/api/v1/proposals/{uuid4()}/claim", b""))
+    for path, given in routes:
         asked, waiting = [], asgi._Waiting(scope | {"path": path}, given, agent.token, contextvars.Context())
         with pytest.MonkeyPatch.context() as patched:
             patched.setattr(CursorWrapper, "_execute", partialmethod(fail, CursorWrapper._execute))

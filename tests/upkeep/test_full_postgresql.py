@@ -17,25 +17,15 @@ pytestmark = [pytest.mark.long, pytest.mark.scaled_only]
 
 class SmallPostgres(Postgres):
     def _command(self):
-        script = 'echo $$ > pid && cp -a data small/ && cd small && touch filler && exec "$@"'
-        small = self._folder / "small"
-        mount = [
-            "bwrap",
-            "--unshare-user",
-            "--dev-bind",
-            "/",
-            "/",
-            "--size",
-            str(80 * 2**20),
-            "--tmpfs",
-            str(small),
-        ]
+        # Not in its own folder, whose parents bubblewrap may be unable to list.
+        script = 'echo $$ > pid && cp -a data /mnt/ && cd /mnt && touch filler && exec "$@"'
+        mount = f"bwrap --unshare-user --dev-bind / / --size {80 * 2**20} --tmpfs /mnt".split()
         self._options["env"] = {"PATH": os.environ["PATH"]}
         return [*mount, "--die-with-parent", "sh", "-c", script, "sh", *super()._command()]
 
     @property
     def filler(self):
-        return Path(f"/proc/{(self._folder / 'pid').read_text().strip()}/root{self._folder}/small/filler")
+        return Path(f"/proc/{(self._folder / 'pid').read_text().strip()}/root/mnt/filler")
 
 
 def test_it_refuses_new_work_and_damages_none(tmp_path):
