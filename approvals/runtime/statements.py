@@ -1,6 +1,7 @@
 """Inserts and updates of whole sets of rows, from SQL that is built once. The ORM builds it for each row."""
 
 import functools
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ from pydantic_core import to_json
 Convert = Callable[[Any], object]
 
 _MOST_ROWS = 32
+# Spelt as the ORM spells it, since SQLite keeps the text and some queries search that.
+_as_json = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 _PLAIN = (models.CharField, models.TextField, models.IntegerField, models.BooleanField, models.FloatField)
 
 
@@ -32,7 +35,7 @@ _CONVERT: dict[str, dict[type, Convert | None]] = {
     "sqlite": {
         models.UUIDField: _uuid,
         models.DateTimeField: _naive,
-        models.JSONField: lambda value: to_json(value).decode(),
+        models.JSONField: _as_json,
         models.BinaryField: None,
     },
     "postgresql": {

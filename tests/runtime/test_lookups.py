@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.apps import apps
 from django.db import connection, transaction
+from django.db.models import JSONField, TextField
+from django.db.models.functions import Cast
 from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -29,6 +31,12 @@ def whole(row):
     own = {name: value for name, value in vars(row).items() if name != "_state"}
     joined = {name: each and model_to_dict(each) for name, each in row._state.fields_cache.items()}
     return own, joined
+
+
+def json_as_text(model):
+    """Queries search the very text, so its spacing and escapes matter."""
+    names = [field.name for field in model._meta.concrete_fields if isinstance(field, JSONField)]
+    return {f"{name}_text": Cast(name, TextField()) for name in names}
 
 
 def can_preload(lookup):
@@ -110,7 +118,10 @@ def test_a_row_is_stored_as_the_orm_would(team, busy, held_back):
     ]
 
     def stored():
-        found = {model: list(model.objects.order_by("pk").values()) for model in models}
+        found = {
+            model: list(model.objects.annotate(**json_as_text(model)).order_by("pk").values())
+            for model in models
+        }
         return {
             m: [row | {"id": 0} if m._meta.pk.db_returning else row for row in its]
             for m, its in found.items()

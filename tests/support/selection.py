@@ -42,7 +42,6 @@ _LONG = [
     "*/test_redis.py::test_work_approved_while_redis_is_down*",
     "*/test_backups.py::test_keys_can_stay_behind*",
     "*/test_moving.py::test_a_move_forgets_nothing",
-    "*/test_scorecard.py::test_it_counts_promotions*",
     "*/test_propose.py::test_each_error_is_one_line",
     "*/test_real_agents.py::*",  # It needs programs that CI doesn't install.
 ]
