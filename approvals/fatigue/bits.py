@@ -37,7 +37,7 @@ def places(mask: int) -> Iterator[int]:
 
 
 def all_places(mask: int) -> list[int]:
-    """Lowest first. For thousands it is three times as quick."""
+    """Lowest first. With no loop in Python, for when every one is wanted."""
     gaps = f"{mask:b}"[::-1].split("1")[:-1]
     return list(map(add, itertools.accumulate(map(len, gaps)), itertools.count()))
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from uuid import UUID
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals.proposals.catalogue.finding import Candidates
 from approvals.proposals.models import Proposal, Revision
+from approvals.runtime.sifting import sifted
 
 MOST_CANDIDATES = 5000  # Where there are more, reading in order meets a page of them as soon.
 
@@ -34,9 +35,8 @@ class History:
         plain = (
             own.filter(**{f"current__{column}": 0}).order_by("state_since", "pk").values_list("pk", flat=True)
         )
-        # Inside a CASE, it is tested row by row, and leads no planner to start from the proposals.
-        revisions = Revision.objects.alias(is_own=Case(When(Exists(is_own), then=1), default=0))
-        others = revisions.filter(is_own=1, **{f"{column}__gt": 0}).values_list("proposal", flat=True)
+        revisions = Revision.objects.filter(sifted(Q(Exists(is_own))), **{f"{column}__gt": 0})
+        others = revisions.values_list("proposal", flat=True)
         others = others.order_by(first, "proposal__state_since", "proposal_id")
         # Read apart, since PostgreSQL would try each proposal against an OR of the two.
         return list(self._rows(Q(pk__in=[*plain[: part.stop], *others[: part.stop]]))[part])

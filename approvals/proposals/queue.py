@@ -22,6 +22,7 @@ from approvals.proposals.quorum import ANYONE
 from approvals.proposals.reviews import escalates_at
 from approvals.proposals.selectors import drills_of_member, proposals_of_member
 from approvals.proposals.states import ENDED, State
+from approvals.runtime.sifting import sifted
 
 _OPEN = Q(state__in=sorted(set(State) - ENDED - {State.FAILED}))
 _FAILED = Q(state=State.FAILED, agent_run__in=[False])  # SQLite uses no index for a plain NOT.
@@ -175,12 +176,7 @@ def _open(member: Member, filters: Filters, which: Q) -> QuerySet[Proposal]:
     """Found by their states first, or an order or a filter might lead the database through all of history."""
     own = proposals_of_member(member).values("pk")
     ids = own.filter(_OPEN).union(own.filter(_FAILED), all=True)
-    rows = (
-        _among(ids).alias(is_shown=Case(When(which, then=1), default=0)).filter(is_shown=1)
-        if which
-        else _among(ids)
-    )
-    return _filtered(rows, filters)
+    return _filtered(_among(ids).filter(sifted(which)), filters)
 
 
 def _among(ids: QuerySet[Any, Any]) -> QuerySet[Proposal]:

@@ -104,6 +104,7 @@ def preload(whose: Iterable[Whose]) -> None:
 
 
 def sum_of(span: Span, used: QuerySet[Usage], *, since: datetime | None) -> Total:
+    # Two whole filters, so that each can use the index to its end.
     counted = used.filter(started_at__gt=since) | used.filter(started_at=None) if since else used
     alike = counted.values_list("agent__name", "target__name", "type", "tool", "currency")
     return span.total_of(

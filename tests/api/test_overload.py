@@ -131,14 +131,13 @@ def test_a_batch_meets_an_outage_once(agent, settings, working):
     headers = [(b"host", b"127.0.0.1"), (b"authorization", f"Bearer {agent.token}".encode())]
     scope = {"type": "http", "method": "POST", "query_string": b"", "headers": headers}
     sent = json.dumps(body(actions=[call("search")])).encode()
-    routes = [("/api/v1/proposals", sent)]
-    if not (
-        working and settings.SCALED
-    ):  # PostgreSQL is asked for a claim's token and proposal in one exchange.
-        routes.append((f"/api/v1/proposals/{uuid4()}/claim", b""))
-    for path, given in routes:
+    stopped = ([503] * 5, working + 1)
+    # PostgreSQL is asked for a claim's token and proposal in one exchange, so no second one can fail.
+    of_claim = ([404] * 5, 1) if working and settings.SCALED else stopped
+    claim = f"/api/v1/proposals/{uuid4()}/claim"
+    for path, given, expected in (("/api/v1/proposals", sent, stopped), (claim, b"", of_claim)):
         asked, waiting = [], asgi._Waiting(scope | {"path": path}, given, agent.token, contextvars.Context())
         with pytest.MonkeyPatch.context() as patched:
             patched.setattr(CursorWrapper, "_execute", partialmethod(fail, CursorWrapper._execute))
             answers = asgi._respond_to_all(None, [waiting] * 5)
-        assert ([answer.status_code for answer in answers], len(asked)) == ([503] * 5, working + 1)
+        assert ([answer.status_code for answer in answers], len(asked)) == expected

@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import Case, Count, Q, QuerySet, Value, When
 
 from approvals.proposals.models import Proposal
+from approvals.runtime.sifting import sifted
 from approvals.trust import assessing
 from approvals.trust.assessing import CatchRate
 from approvals.trust.models import Tally
@@ -87,9 +88,7 @@ class Savings:
         return rows.alias(is_excused=Value(False))
 
     def _among(self, ids: QuerySet[Any, Any]) -> QuerySet[Proposal]:
-        # Asked in this way, the database starts from the ids and not from the period.
-        is_wanted = Case(When(self._period & Q(workspace=self.workspace_id), then=1), default=0)
-        return Proposal.objects.filter(pk__in=ids).alias(is_wanted=is_wanted).filter(is_wanted=1)
+        return Proposal.objects.filter(sifted(self._period, workspace=self.workspace_id), pk__in=ids)
 
     def _marked(self, rows: QuerySet[Proposal]) -> QuerySet[Proposal]:
         is_excused = Case(When(pk__in=self.excused, then=True), default=False)

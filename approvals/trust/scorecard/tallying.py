@@ -13,6 +13,7 @@ from approvals.policy.model import Effect
 from approvals.proposals.catalogue.marks import proposals_in
 from approvals.proposals.models import Decision, Incident, Proposal, Review
 from approvals.proposals.states import State
+from approvals.runtime.sifting import sifted
 from approvals.runtime.timer import Timer
 from approvals.runtime.transaction import writes
 from approvals.trust.models import Tally, Waived
@@ -29,11 +30,7 @@ def waived(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
     """Those that landed on a standing's word alone, with what came of each."""
     decisions = Decision.objects.filter(review__subject_id=OuterRef("pk"))
     blind = decisions.filter(review__purpose=Review.Purpose.BLIND)
-    rows: QuerySet[Proposal] = proposals.alias(
-        written=Cast("verdict", TextField()),
-        # Inside a CASE, the state leads no planner to an index of states.
-        has_landed=Case(When(state=State.APPLIED, then=1), default=0),
-    ).annotate(
+    rows: QuerySet[Proposal] = proposals.alias(written=Cast("verdict", TextField())).annotate(
         is_trusted=Case(When(_AT_TRUSTED, then=True), default=False),
         was_read=Exists(blind.filter(rubber_stamp=False)),
         found_blind=Exists(blind.filter(ground=Decision.Ground.FAULT)),
@@ -42,7 +39,7 @@ def waived(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
     )
     was_reviewed = Exists(decisions.filter(review__purpose=Review.Purpose.GATE))
     return rows.filter(
-        _AT_TRUSTED | _AT_CANARY, Q(has_landed=1), Q(verdict__effect=Effect.ALLOW), ~was_reviewed
+        _AT_TRUSTED | _AT_CANARY, sifted(state=State.APPLIED), Q(verdict__effect=Effect.ALLOW), ~was_reviewed
     )
 
 
