@@ -1,11 +1,14 @@
 """Which lanes' reviews an agent's standings waive for one proposal."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from random import SystemRandom
+from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from approvals.accounts import declarations
@@ -68,12 +71,29 @@ def _in_force(asking: Asking, lanes: dict[str, Lane]) -> dict[str, str]:
     }
 
 
+def unwatched_among(agents: Sequence[Agent]) -> set[UUID]:
+    """They are of one workspace. One query clears all that have too few unanswered reviews."""
+    waiting, lapsed = (rows.values_list("agent").annotate(Count("pk")) for rows in _unanswered(agents))
+    counts = Counter[UUID]()
+    for id, count in waiting.union(lapsed, all=True):
+        counts[id] += count
+    return {agent.id for agent in agents if counts[agent.id] >= MOST_UNANSWERED and is_unwatched(agent)}
+
+
+def _unanswered(agents: Sequence[Agent]) -> tuple[QuerySet[Review], QuerySet[Review]]:
+    """The blind reviews that wait, and those that have lapsed lately."""
+    blind = Review.objects.filter(
+        workspace=agents[0].workspace_id, purpose=Review.Purpose.BLIND, agent__in=agents
+    )
+    lately = timezone.now() - ladder.FRESH_FOR
+    return blind.filter(closed_at=None), blind.filter(ending="expired", closed_at__gt=lately)
+
+
 def is_unwatched(agent: Agent) -> bool:
     """Those that lapsed count too, until someone has read its work again."""
-    blind = Review.objects.filter(workspace=agent.workspace_id, purpose=Review.Purpose.BLIND, agent=agent)
-    waiting, lately = blind.filter(closed_at=None).count(), timezone.now() - ladder.FRESH_FOR
-    lapsed = blind.filter(ending="expired", closed_at__gt=lately).order_by("-closed_at")
-    ends = list(lapsed.values_list("closed_at", flat=True)[: max(0, MOST_UNANSWERED - waiting)])
+    still_open, lapsed = _unanswered([agent])
+    waiting, latest = still_open.count(), lapsed.order_by("-closed_at")
+    ends = list(latest.values_list("closed_at", flat=True)[: max(0, MOST_UNANSWERED - waiting)])
     if waiting + len(ends) < MOST_UNANSWERED:
         return False
     read = Decision.objects.filter(workspace=agent.workspace_id, review__agent=agent, rubber_stamp=False)

@@ -1,9 +1,10 @@
 """Where an agent stands in each lane, and what its evidence supports. It changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache, partial
 from uuid import UUID
 
 from django.db.models import Count, Q
@@ -58,6 +59,7 @@ class Assessment:
     items: list[Item]
     weight: Weight
     now: datetime
+    unwatched: Callable[[], set[UUID]]  # Agents. Those assessed together ask once.
 
     @property
     def rung(self) -> str:
@@ -107,7 +109,7 @@ class Assessment:
 
     @property
     def next_step(self) -> str:
-        if self.rung == TRUSTED and waivers.is_unwatched(self.agent):
+        if self.rung == TRUSTED and self.agent.id in self.unwatched():
             return "Too many of its blind reviews are unanswered, so its work goes to people until some are."
         if self.suggested:
             what = "renewing it" if self.suggested == self.earned else self.suggested
@@ -188,11 +190,12 @@ def assess_each(agents: Sequence[Agent], rules: Collection[Rule], catch: CatchRa
     for standing in Standing.objects.filter(agent__in=ids).select_related("terms").order_by("-entry"):
         histories[standing.agent_id, standing.lane].append(standing)
     harmed = {incident.agent_id: incident.created_at for incident in serious_incidents(*ids)}
-    outlines = freshness.outlines(ids, now)
+    outlines, unwatched = freshness.outlines(ids, now), cache(partial(waivers.unwatched_among, agents))
 
     def assess_one(agent: Agent, rule: Rule) -> Assessment:
         items = freshness.items_of(outline) if (outline := outlines.get((agent.id, rule.name))) else []
-        return _assess(agent, rule, catch, histories[agent.id, rule.name], items, harmed.get(agent.id), now)
+        history = histories[agent.id, rule.name]
+        return _assess(agent, rule, catch, history, items, harmed.get(agent.id), now, unwatched)
 
     return [assess_one(agent, rule) for agent in agents for rule in rules]
 
@@ -205,6 +208,7 @@ def _assess(
     items: list[Item],
     last_harm: datetime | None,
     now: datetime,
+    unwatched: Callable[[], set[UUID]],
 ) -> Assessment:
     assert rule.lane
     basis = declarations.basis(declarations.set_up_of(agent), rule.lane)
@@ -226,4 +230,5 @@ def _assess(
         items,
         weight,
         now,
+        unwatched,
     )

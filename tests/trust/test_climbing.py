@@ -231,3 +231,19 @@ def test_work_that_a_colleague_then_edits_is_not_clean(climb, team, slack):
     colleague.submit(colleague.opens(proposal), "/mend/", **{"text-text": "Hello"})
     colleague.decide(colleague.reads(proposal), "approve")
     assert (climb.agent.reads(proposal)["revision"], climb.lane()["evidence"]) == (2, 0)
+
+
+def test_one_query_finds_that_many_agents_are_watched(climb, team, monkeypatch, django_assert_num_queries):
+    monkeypatch.setattr(waivers, "MOST_UNANSWERED", 2)
+    climb.stands("trusted")
+    climb.draws(sampling, True)
+    for name in ("second", "third"):
+        team.add_agent(name)
+    everyone = list(team.workspace.agents.all())
+    climb.lands(climb.works())
+    Review.objects.update(due_at=timezone.now())
+    work()
+    with django_assert_num_queries(1):
+        assert waivers.unwatched_among(everyone) == set()
+    climb.lands(climb.works())  # One has lapsed, and one waits.
+    assert waivers.unwatched_among(everyone) == {climb.row.id}

@@ -132,7 +132,8 @@ def _savings(savings: Savings) -> list[Figure]:
             f"{', as drills show' if savings.catch.is_measured else ', a cautious guess'}."
         )
     else:
-        value, detail = "Too few", f"{sample}. An estimate takes {FEWEST_SAMPLED} blind reviews."
+        value = "Too few"
+        detail = f"{sample}. An estimate takes {FEWEST_SAMPLED} blind reviews. {savings.catch}"
     return [
         Figure(
             "saved",
