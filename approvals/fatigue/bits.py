@@ -83,16 +83,26 @@ class Numbers:
 
     def ranked(self, rank: int) -> int:
         """The one that would stand there if they were sorted, counting from 0."""
-        mask, count, value = self.mask, self.count, 0
-        for plane in reversed(self.planes):
-            value <<= 1
-            if ones := mask & plane:
+        return self._descend(self.mask, self.count, rank, len(self.planes), rank)[0]
+
+    def neighbours(self, rank: int) -> tuple[int, int]:
+        """That one and the next, which are found together for as long as their bits agree."""
+        return self._descend(self.mask, self.count, rank, len(self.planes), rank + 1)
+
+    def _descend(self, mask: int, count: int, rank: int, bits: int, other: int) -> tuple[int, int]:
+        value = 0
+        for bit in reversed(range(bits)):
+            if ones := mask & self.planes[bit]:
                 zeros = 0 if count == 1 else count - ones.bit_count()
-                if rank < zeros:
+                if other < zeros:
                     mask, count = mask ^ ones, zeros
+                elif rank >= zeros:
+                    mask, count, rank, other = ones, count - zeros, rank - zeros, other - zeros
+                    value |= 1 << bit
                 else:
-                    mask, count, rank, value = ones, count - zeros, rank - zeros, value | 1
-        return value
+                    low = self._descend(mask ^ ones, zeros, rank, bit, rank)[0]
+                    return value | low, value | 1 << bit | self._descend(ones, count - zeros, 0, bit, 0)[0]
+        return value, value
 
     def above(self, limit: int) -> int:
         """The mask of those that are greater."""

@@ -95,8 +95,7 @@ class Times:
     def percentile(self, share: float) -> float:
         """In seconds. Interpolates between the two nearest, as spreadsheets do."""
         below, fraction = divmod(max(self.count - 1, 0) * share, 1)
-        low = self.ms.ranked(int(below))
-        high = self.ms.ranked(int(below) + 1) if fraction else low
+        low, high = self.ms.neighbours(int(below)) if fraction else (self.ms.ranked(int(below)),) * 2
         return round((low + (high - low) * fraction) / 1000, 3)
 
     @cached_property

@@ -1,6 +1,6 @@
 """Template filters. An agent's text goes through one of the `visible` ones."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 from django import template
@@ -136,3 +136,9 @@ def age(time: datetime) -> SafeString:
 def moment(time: datetime) -> SafeString:
     """A date and time, which the browser puts in its own zone."""
     return format_html('<time datetime="{}">{}</time>', time.isoformat(), f"{time:%Y-%m-%d %H:%M:%S} UTC")
+
+
+@register.filter
+def in_zone(time: datetime, zone: tzinfo) -> str:
+    local = time.astimezone(zone)
+    return f"{local.day} {local:%b %Y, %H:%M}"

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,4 +22,5 @@ def test_planes_answer_as_a_list_would(first, second, choice, limit):
     ]
     both, plain = some + Numbers.of(second), sorted([*chosen.values(), *second])
     assert [both.ranked(rank) for rank in range(both.count)] == plain
+    assert [both.neighbours(rank) for rank in range(both.count - 1)] == list(pairwise(plain))
     assert (both.total, both.largest) == (sum(plain), max(plain, default=0))

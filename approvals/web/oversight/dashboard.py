@@ -1,13 +1,11 @@
 from typing import Any
 
-from django.db.models import Prefetch
 from django.http import HttpResponse
 
 from approvals.fatigue import measures
 from approvals.fatigue.breakdowns import BREAKDOWNS, FAULT, POSITION, RECEIPT, RULE, measures_for
 from approvals.fatigue.measures import BLIND_STAMPS, CATCHES, ESCAPES, MEASURES, SERVER_TIMED, STAMPS, Measure
 from approvals.fatigue.statistics import Rate
-from approvals.proposals.models import Decision
 from approvals.web.oversight import plots, rows
 from approvals.web.oversight.asking import Asked, for_figures
 from approvals.web.paging import page_of
@@ -86,17 +84,14 @@ def drills(asked: Asked) -> HttpResponse:
 
 @for_figures
 def incidents(asked: Asked) -> HttpResponse:
-    asked, viewpoint = asked.reading("gate", "blind"), asked.viewpoint
-    approvals = Decision.objects.select_related("user").order_by("created_at")
-    found = viewpoint.incidents(asked.report.period).select_related("proposal__current", "agent", "report")
-    found = found.prefetch_related(
-        Prefetch("approvals", approvals.filter(user=viewpoint.person) if viewpoint.person else approvals)
-    )
+    asked = asked.reading("gate", "blind")
+    page = page_of(asked.request, rows.incidents(asked))
     return asked.render(
         "incidents",
         tiles=_tiles(asked, measures.INCIDENTS, ESCAPES),
         escapes=plots.by_group(asked, ESCAPES, RULE),
-        page=page_of(asked.request, found.order_by("-created_at")),
+        page=page,
+        rows=rows.of_incidents(asked, page.rows),
     )
 
 
