@@ -47,7 +47,8 @@ class History:
 
     def _by_catalogue(self, part: slice) -> list[Proposal] | None:
         """None where it would not help."""
-        candidates, newest_first = Candidates(self.workspace_id, self.marks), self.order[0].startswith("-")
+        candidates = Candidates(self.workspace_id, [[mark] for mark in self.marks])
+        newest_first = self.order[0].startswith("-")
         if not candidates.is_usable:
             return None
         stream, indexes = candidates.indexes(newest_first=newest_first), list[int]()

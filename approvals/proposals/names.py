@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Concat
 
 from approvals.accounts.models import Standing, Task, User, Workspace
 from approvals.proposals.models import Proposal
@@ -26,7 +27,7 @@ class Names:
 
     def _look_up(self, workspace: Workspace, wanted: Mapping[str, set[str]]) -> None:
         # Each with its name and its workspace. Given that as a filter, SQLite would read all the workspace has.
-        sources: dict[str, tuple[QuerySet[Any], str, str]] = {
+        sources: dict[str, tuple[QuerySet[Any], str | Concat, str]] = {
             "person": (User.objects.all(), "username", "memberships__workspace"),
             "agent": (workspace.agents.all(), "name", "workspace"),
             "target": (workspace.targets.all(), "name", "workspace"),
@@ -35,18 +36,15 @@ class Names:
             "reader": (workspace.reader_keys.all(), "name", "workspace"),
             "task": (Task.objects.all(), "name", "agent__workspace"),
             "proposal": (Proposal.objects.all(), "current__title", "workspace"),
+            "standing": (Standing.objects.all(), Concat("agent__name", Value(" in "), "lane"), "workspace"),
         }
-        if "standing" in wanted:
-            standings = Standing.objects.filter(pk__in=wanted["standing"]).select_related("agent")
-            self._names |= {
-                each.subject: f"{each.agent.name} in {each.lane}"
-                for each in standings
-                if each.workspace_id == workspace.id
-            }
-        for kind in wanted.keys() & sources.keys():
-            rows, *fields = sources[kind]
-            found = rows.filter(pk__in=wanted[kind]).values_list("pk", *fields)
-            self._names |= {f"{kind}:{id}": name for id, name, its in found if its == workspace.id}
+        queries = [
+            rows.filter(pk__in=wanted[kind]).order_by().values_list(Value(kind), "pk", name, its)
+            for kind, (rows, name, its) in sources.items()
+            if kind in wanted
+        ]
+        found = queries[0].union(*queries[1:], all=True) if queries else ()
+        self._names |= {f"{kind}:{id}": name for kind, id, name, its in found if its == workspace.id}
 
     def __getitem__(self, reference: str) -> str:
         return self._names.get(reference, reference)

@@ -1,4 +1,4 @@
-"""Keeps what the ledger's search finds a proposal by: its agent, tasks, targets, paths and rules."""
+"""Keeps what the ledger's search finds a proposal by: its targets, paths and rules."""
 
 import hashlib
 import json
@@ -32,8 +32,6 @@ def add_revision(proposal: Proposal, actions: Iterable[Action]) -> None:
     """For the current revision, once it is judged."""
     revision = proposal.revision
     facets: dict[str, Iterable[object]] = {
-        "agent": [proposal.agent_id],
-        "task": [revision.task_id],
         "target": [action.target_id for action in actions if action.target_id],
         "rule": rule_names(proposal.verdict),
     }

@@ -12,11 +12,11 @@ from django.db.models import QuerySet
 from approvals.accounts.models import Task, User, Workspace
 from approvals.policy.lint import suggest
 from approvals.proposals.models import Proposal
-from approvals.proposals.terms import key_of
 from approvals.runtime.errors import Problem
 from approvals.runtime.text import one_line, unstorable
+from approvals.search import traits
 from approvals.search.sentences import KINDS
-from approvals.search.sources import Column, Proposals, Source
+from approvals.search.sources import Column, Filters, Proposals, Source
 from ledger.models import Entry
 
 NAMES = ("agent", "person", "target", "path", "rule", "task", "kind", "proposal", "since", "until")
@@ -32,8 +32,7 @@ def clean(given: Mapping[str, Any]) -> dict[str, str]:
     return typed
 
 
-def sources_of(workspace: Workspace, typed: Mapping[str, str]) -> list[list[Source]]:
-    """An entry must come from one source in each list."""
+def sources_of(workspace: Workspace, typed: Mapping[str, str]) -> Filters:
     return [read(workspace, typed[name]) for name, read in _READERS.items() if name in typed]
 
 
@@ -60,7 +59,7 @@ def _moment(name: str, text: str) -> datetime:
 
 def _agent(workspace: Workspace, text: str) -> list[Source]:
     id = _ids("agent", workspace.agents.all(), text)[0]
-    return [_having(workspace, "agent", id), *_by_or_about(f"agent:{id}")]
+    return [Proposals(traits.by_agent(workspace.id, id)), *_by_or_about(f"agent:{id}")]
 
 
 def _person(workspace: Workspace, text: str) -> list[Source]:
@@ -76,7 +75,7 @@ def _target(workspace: Workspace, text: str) -> list[Source]:
 def _task(workspace: Workspace, text: str) -> list[Source]:
     """Several agents may each have a task of that name."""
     ids = _ids("task", Task.objects.filter(agent__in=list(workspace.agents.all())), text)
-    return [_having(workspace, "task", *ids), *(Column("subject", f"task:{id}") for id in ids)]
+    return [Proposals(traits.in_task(ids)), *(Column("subject", f"task:{id}") for id in ids)]
 
 
 def _path(workspace: Workspace, text: str) -> list[Source]:
@@ -119,7 +118,7 @@ def _proposal(workspace: Workspace, text: str) -> list[Source]:
 
 
 def _having(workspace: Workspace, facet: str, *values: object) -> Source:
-    return Proposals(tuple(key_of(workspace.id, facet, value) for value in values))
+    return Proposals(traits.having_term(workspace.id, facet, *values))
 
 
 def _by_or_about(reference: str) -> list[Source]:

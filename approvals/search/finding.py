@@ -1,19 +1,19 @@
 """Finds entries in the order of the log, a page at a time."""
 
 import operator
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, Subquery
 
 from approvals.accounts.models import Workspace
 from approvals.search import filters, spans
-from approvals.search.sources import Everything, Source, Way, joined
+from approvals.search.sources import Numbers, Source, Way, everything, joined, narrowed
 from ledger.models import Entry, Log
 
-FIRST_EFFORT, MOST_EFFORT = 1000, 256_000  # Rows that one step may read of an index.
+FIRST_EFFORT, MOST_EFFORT = 4000, 256_000  # Rows that one step may read of an index.
 BATCH = 500
 
 
@@ -31,7 +31,8 @@ class Search:
         """Raises Problem for a filter that makes no sense. Entries about `hidden` subjects are left out."""
         self.workspace, self.log = workspace, Log.objects.get(id=workspace.id)
         typed = filters.clean(given)
-        self._filters, (since, until) = joined(filters.sources_of(workspace, typed)), filters.period_of(typed)
+        sources, (since, until) = filters.sources_of(workspace, typed), filters.period_of(typed)
+        self._filters = narrowed(workspace.id, joined(sources))
         period = (Q(time__gte=since) if since else Q()) & (Q(time__lt=until) if until else Q())
         tests = (reduce(operator.or_, (source.test for source in each)) for each in self._filters)
         self._test = reduce(operator.and_, tests, period & (~Q(subject__in=hidden) if hidden else Q()))
@@ -73,19 +74,34 @@ class Search:
         while way.indexes and len(found) < limit:
             reach, sources = self._furthest(way, effort)
             step, wanted = way.cut(reach), limit - len(found)
-            hits = {index for source in sources for index in source.find(step, self._test, wanted, effort)}
+            queries = [each.find(step, self._test, effort) for each in sources] or [
+                everything(step, self._test)
+            ]
+            hits = self._in_any([query[:wanted] for query in queries])
             found += sorted(hits, reverse=indexes.step < 0)[:wanted]
             way, effort = way.skip(reach), min(4 * effort, MOST_EFFORT)
         return found
 
     def _furthest(self, way: Way, effort: int) -> tuple[int, list[Source]]:
-        best: tuple[int, list[Source]] = (Everything().reach(way, effort), [Everything()])
+        """With no sources, where reading the log itself gets as far."""
+        whole = len(way.indexes)
+        best: tuple[int, list[Source]] = (min(effort, whole), [])
+        if not self._filters or whole <= effort:
+            return best
+        probes = [Subquery(source.probe(way, effort)) for sources in self._filters for source in sources]
+        answers = iter(Log.objects.values_list(*probes).get(id=self.log.id))
         for sources in self._filters:
-            if best[0] == len(way.indexes):
-                break
-            if (reach := min(source.reach(way, effort) for source in sources)) > best[0]:
-                best = (reach, sources)
+            ends = [(source, next(answers)) for source in sources]
+            reach = min(whole if end is None else source.reach(way, effort, end) for source, end in ends)
+            best = (reach, sources) if reach > best[0] else best
         return best
+
+    def _in_any(self, queries: Sequence[Numbers]) -> set[int]:
+        if len(queries) == 1:
+            return set(queries[0])
+        # SQLite takes no limit within a union, except in a subquery.
+        first, *rest = (self.log.entries.filter(index__in=q).values_list("index", flat=True) for q in queries)
+        return set(first.union(*rest, all=True))
 
     def _load(self, indexes: list[int]) -> list[Entry]:
         rows = {entry.index: entry for entry in self.log.entries.filter(index__in=indexes).defer("hashes")}

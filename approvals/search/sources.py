@@ -3,15 +3,23 @@
 A planner can't tell a rare value from a common one here, so each query is written to leave it one index.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from itertools import islice
+from typing import Any, Protocol
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Value
 
-from approvals.proposals.models import Term
+from approvals.proposals.catalogue import marks
+from approvals.proposals.catalogue.finding import Candidates
 from approvals.runtime.sifting import sifted
+from approvals.search.traits import Trait
 from ledger.models import Entry
+
+MOST_CANDIDATES = 1000  # Where there are more, reading in order meets a page of them as soon.
+
+Numbers = QuerySet[Any, int]
 
 
 @dataclass(frozen=True)
@@ -27,11 +35,11 @@ class Way:
     def skip(self, length: int) -> "Way":
         return Way(self.log_id, self.indexes[length:])
 
-    def first(self, rows: QuerySet[Entry], limit: int, *, by_index: bool = True) -> list[int]:
+    def along(self, rows: QuerySet[Entry], *, by_index: bool = True) -> Numbers:
         order = F("index") if by_index else F("index") + 0
         rows = rows.filter(index__range=sorted((self.indexes[0], self.indexes[-1])))
         rows = rows.order_by(order.asc() if self.indexes.step > 0 else order.desc())
-        return list(rows.values_list("index", flat=True)[:limit])
+        return rows.values_list("index", flat=True)
 
 
 class Source(Protocol):
@@ -39,21 +47,21 @@ class Source(Protocol):
     def test(self) -> Q:
         """Whether an entry is one of its own."""
 
-    def reach(self, way: Way, effort: int) -> int:
-        """How much of the way it covers by reading about that many rows."""
+    def probe(self, way: Way, effort: int) -> Numbers:
+        """A number from the row at which that effort runs out. There is none if it covers the whole way."""
 
-    def find(self, way: Way, test: Q, limit: int, effort: int) -> list[int]:
-        """The first of its entries that pass the test."""
+    def reach(self, way: Way, effort: int, probed: int) -> int:
+        """How much of the way it covers, where the probe found that number."""
+
+    def find(self, way: Way, test: Q, effort: int) -> Numbers:
+        """Its entries that pass the test, in order."""
 
 
-class Everything:
-    test = Q()
+Filters = list[list[Source]]  # An entry must come from one source in each list.
 
-    def reach(self, way: Way, effort: int) -> int:
-        return min(effort, len(way.indexes))
 
-    def find(self, way: Way, test: Q, limit: int, effort: int) -> list[int]:
-        return way.first(Entry.objects.filter(sifted(test), log=way.log_id), limit)
+def everything(way: Way, test: Q) -> Numbers:
+    return way.along(Entry.objects.filter(sifted(test), log=way.log_id))
 
 
 @dataclass(frozen=True)
@@ -67,12 +75,14 @@ class Column:
     def test(self) -> Q:
         return Q(**{self.name: self.value})
 
-    def reach(self, way: Way, effort: int) -> int:
-        found = way.first(self._rows(way), effort)
-        return way.indexes.index(found[-1]) + 1 if len(found) == effort else len(way.indexes)
+    def probe(self, way: Way, effort: int) -> Numbers:
+        return way.along(self._rows(way))[effort - 1 : effort]
 
-    def find(self, way: Way, test: Q, limit: int, effort: int) -> list[int]:
-        return way.first(self._rows(way).filter(sifted(test & Q(log=way.log_id))), limit)
+    def reach(self, way: Way, effort: int, probed: int) -> int:
+        return way.indexes.index(probed) + 1
+
+    def find(self, way: Way, test: Q, effort: int) -> Numbers:
+        return way.along(self._rows(way).filter(sifted(test & Q(log=way.log_id))))
 
     def _rows(self, way: Way) -> QuerySet[Entry]:
         # The index of subjects spans all logs.
@@ -81,54 +91,62 @@ class Column:
 
 @dataclass(frozen=True)
 class Proposals:
-    """The entries of the proposals that have one of these terms.
+    """The entries of the proposals that have a trait.
 
     A proposal can get an entry at any time, so no index has them in order. For few proposals all are read and
     sorted. For many, the log is read in order, and each entry's proposal is looked up.
     """
 
-    keys: tuple[int, ...]
-    also: tuple[tuple[int, ...], ...] = ()  # The search wants one of each of these too.
+    trait: Trait
+    also: tuple[Trait, ...] = ()  # The search wants these too.
+    among: QuerySet[Any, Any] | None = None  # A few subjects, where no other can have them all.
 
     @property
     def test(self) -> Q:
-        return Q(Exists(self._terms.filter(subject=OuterRef("subject"))))
+        return self.trait.test("subject")
 
-    def reach(self, way: Way, effort: int) -> int:
-        return len(way.indexes) if self._are_few(effort) else Everything().reach(way, effort)
-
-    def find(self, way: Way, test: Q, limit: int, effort: int) -> list[int]:
-        if len(way.indexes) <= effort:
-            return Everything().find(way, test, limit, effort)
-        terms = self._terms
-        for keys in self.also:  # Once for a proposal, and not for each of its entries.
-            terms = terms.filter(sifted(Proposals(keys).test))
-        rows = Entry.objects.filter(subject__in=terms.values("subject"))
-        return way.first(rows.filter(sifted(test & Q(log=way.log_id))), limit, by_index=False)
-
-    @property
-    def _terms(self) -> QuerySet[Term]:
-        return Term.objects.filter(key__in=self.keys)
-
-    def _are_few(self, effort: int) -> bool:
+    def probe(self, way: Way, effort: int) -> Numbers:
         most = max(1, effort // 4)  # Each has several entries.
-        return len(self._terms.values_list("key", flat=True)[: most + 1]) <= most
+        rows = self.trait.rows if self.among is None else self.trait.rows.none()
+        return rows.values_list(Value(0), flat=True)[most : most + 1]
+
+    def reach(self, way: Way, effort: int, probed: int) -> int:
+        return effort
+
+    def find(self, way: Way, test: Q, effort: int) -> Numbers:
+        if len(way.indexes) <= effort:
+            return everything(way, test)
+        # Once for a proposal, and not for each of its entries.
+        subjects = self.trait.rows.filter(sifted(*(each.test("about") for each in self.also))).values("about")
+        rows = Entry.objects.filter(subject__in=subjects if self.among is None else self.among)
+        return way.along(rows.filter(sifted(test & Q(log=way.log_id))), by_index=False)
 
 
-def joined(filters: list[list[Source]]) -> list[list[Source]]:
-    """Tells each source of proposals which terms the other filters demand of a proposal."""
-    demanded = [
-        first.keys
-        for first, *rest in filters
-        # What is about a target or a task is about no proposal, but what an agent did may be.
-        if isinstance(first, Proposals) and all(isinstance(s, Column) and s.name == "subject" for s in rest)
-    ]
-    return [
-        [
-            replace(s, also=tuple(keys for keys in demanded if keys != s.keys))
-            if isinstance(s, Proposals)
-            else s
-            for s in sources
-        ]
-        for sources in filters
-    ]
+def joined(filters: Filters) -> Filters:
+    """Tells each source of proposals which traits the other filters demand of a proposal.
+
+    No other source of those filters can match instead: an agent acts only on proposals of its own.
+    """
+    return _changing(
+        filters, lambda s: replace(s, also=tuple(t for t in _traits(filters) if t is not s.trait))
+    )
+
+
+def narrowed(workspace_id: UUID, filters: Filters) -> Filters:
+    """Traits that are each common may be rare together, which only the catalogue can tell."""
+    known = [list(map(marks.of_term, trait.keys)) for trait in _traits(filters) if trait.keys]
+    wanted = [choice for its in known for choice in zip(*its, strict=True)]
+    if len(known) < 2 or not (candidates := Candidates(workspace_id, wanted)).is_usable:
+        return filters
+    found = list(islice(candidates.indexes(newest_first=True), MOST_CANDIDATES + 1))
+    if len(found) > MOST_CANDIDATES:
+        return filters
+    return _changing(filters, lambda source: replace(source, among=candidates.subjects(found)))
+
+
+def _traits(filters: Filters) -> list[Trait]:
+    return [source.trait for sources in filters for source in sources if isinstance(source, Proposals)]
+
+
+def _changing(filters: Filters, change: Callable[[Proposals], Proposals]) -> Filters:
+    return [[change(s) if isinstance(s, Proposals) else s for s in sources] for sources in filters]

@@ -1,5 +1,6 @@
 """The search's SQL, which differs between the two databases."""
 
+import re
 from datetime import timedelta
 from random import Random
 
@@ -9,14 +10,17 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from approvals.accounts.actors import record
+from approvals.erasure import proposals as erasure
 from approvals.proposals import terms
-from approvals.proposals.models import Proposal, Term
+from approvals.proposals.catalogue import building, marks
+from approvals.proposals.catalogue.finding import Candidates
+from approvals.proposals.models import Erased, Proposal, Term
 from approvals.proposals.names import Names
 from approvals.runtime.errors import Problem
 from approvals.runtime.workers import work
 from approvals.search import finding
 from approvals.search.finding import Search
-from ledger.models import Entry
+from ledger.models import Entry, Log
 from tests.support.cast import DENY_ALL
 
 
@@ -26,6 +30,10 @@ def found(team, **given):
 
 def subjects(team, **given):
     return {entry.subject for entry in found(team, **given)}
+
+
+def withdraw(agent, proposal):
+    agent.http.post(f"/proposals/{proposal['id']}/withdraw").raise_for_status()
 
 
 def test_each_filter_finds_its_own_and_they_combine(team, other_team, agent, reviewer):
@@ -122,4 +130,63 @@ def test_pages_both_ways_agree_with_a_plain_scan(team, monkeypatch):
             back = [search.page(8, after=page.newer) for page in pages[1:]]
         assert [entry for page in pages for entry in page.entries] == expected[::-1]
         assert (pages[0].newer, back) == (None, pages[:-1])
-        assert not [query for query in queries if "OFFSET" in query["sql"] or "COUNT(" in query["sql"]]
+        # Only a probe skips rows, and then as many as its step may read, however deep the page is.
+        skipped = {int(count) for query in queries for count in re.findall(r"OFFSET (\d+)", query["sql"])}
+        assert skipped <= {count for effort in (4, 16, 64) for count in (effort - 1, effort // 4)}
+        assert not [query for query in queries if "COUNT(" in query["sql"]]
+
+
+def test_common_filters_that_seldom_meet_are_settled_by_the_catalogue(team, agent, monkeypatch):
+    monkeypatch.setattr(finding, "FIRST_EFFORT", 4)
+    monkeypatch.setattr(finding, "MOST_EFFORT", 4)  # So that each step without the catalogue shows.
+    mailer = team.add_agent("mailer")
+
+    def change(by, path, *, ends=True):
+        proposal = by.proposes({path: f"{Proposal.objects.count()}\n"})
+        if ends:
+            withdraw(by, proposal)
+        return proposal
+
+    def search(**given):
+        with CaptureQueriesContext(connection) as queries:
+            return subjects(team, **given), len(queries)
+
+    def catalogue():
+        building.extend(team.workspace.id, Log.objects.get(id=team.workspace.id).size)
+
+    met = [change(agent, "b.py"), change(agent, "b.py", ends=False), change(agent, "a.py", ends=False)]
+    counts = []
+    for _ in range(2):
+        for _ in range(3):
+            change(agent, "a.py"), change(mailer, "b.py")
+        unaided = search(agent="coder", path="b.py")
+        catalogue()
+        aided = search(agent="coder", path="b.py")
+        assert aided[0] == unaided[0] == {f"proposal:{each['id']}" for each in met[:2]}
+        assert search(agent="mailer", path="a.py")[0] == set()
+        counts.append((aided[1], unaided[1]))
+    assert counts[0][0] == counts[1][0] < counts[0][1]
+
+    # Since the catalogue was made: one gained the path and then ended, and another is new.
+    withdraw(agent, agent.revises(met[2], {"b.py": "late\n"}))
+    met.append(change(agent, "b.py"))
+    everyone = {f"proposal:{each['id']}" for each in met}
+    assert subjects(team, agent="coder", path="b.py") == everyone
+    catalogue()
+    assert subjects(team, agent="coder", path="b.py", target="shop") == everyone
+
+
+def test_erasing_takes_a_path_out_of_the_catalogue_and_leaves_the_rest(team, agent):
+    proposal = agent.proposes({"secret.py": "1\n"})
+    withdraw(agent, proposal)
+    building.extend(team.workspace.id, Log.objects.get(id=team.workspace.id).size)
+    row = Proposal.objects.get(pk=proposal["id"])
+
+    def candidates(facet, value):
+        wanted = [[mark] for mark in marks.of_term(terms.key_of(team.workspace.id, facet, value))]
+        return len(list(Candidates(team.workspace.id, wanted).indexes(newest_first=True)))
+
+    asked = [("path", "secret.py"), ("agent", row.agent_id), ("target", team.workspace.targets.get().id)]
+    assert [candidates(*each) for each in asked] == [1, 1, 1]
+    erasure.erase(team.operator, row, Erased.EVERYTHING, "A leak.")
+    assert [candidates(*each) for each in asked] == [0, 1, 1]

@@ -13,16 +13,18 @@ from django.db.models.functions import Cast
 from approvals.accounts.actors import System
 from approvals.proposals.catalogue import marks
 from approvals.proposals.catalogue.models import STRETCH, Catalogue, Posting, Stretch
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import Proposal, Term
 from approvals.proposals.states import ENDED, State
+from approvals.proposals.subjects import proposals_in
+from approvals.proposals.terms import key_of
 from approvals.runtime.timer import Timer
 from approvals.runtime.transaction import writes
 from ledger.models import Entry, Log
 
 FEWEST_ENTRIES = 1000  # So many new ones are searched as quickly without.
-_AT_REST = {state.value for state in (*ENDED, State.FAILED)}
+AT_REST = {state.value for state in (*ENDED, State.FAILED)}
 # Each move that can leave a proposal in the queue's history.
-ENDINGS = ["proposal.created", "proposal.revised", *(f"proposal.{s}" for s in sorted(_AT_REST))]
+ENDINGS = ["proposal.created", "proposal.revised", *(f"proposal.{s}" for s in sorted(AT_REST))]
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ def extend(workspace_id: UUID, size: int) -> bool:
         return False
     entries = Entry.objects.filter(log=workspace_id, index__gte=head.through, index__lt=stop)
     added: dict[int, bytearray] = defaultdict(lambda: bytearray(-(-STRETCH // 8)))
-    for index, its in _ended_in(entries):
+    for index, its in _ended_in(workspace_id, entries):
         byte, bit = index % STRETCH // 8, 1 << index % STRETCH % 8
         for mark in its:
             added[mark][byte] |= bit
@@ -70,12 +72,16 @@ def extend(workspace_id: UUID, size: int) -> bool:
 
 
 def forget_words(proposal: Proposal) -> None:
-    """For erasure, in its transaction and while it still has them: marks would confirm a guess at its title."""
+    """For erasure, in its transaction and while it still has them: marks would confirm a guess at them."""
     if not Catalogue.objects.filter(pk=proposal.workspace_id).update(version=F("version") + 1):
         return
     kept = marks.of_text(proposal.agent.name) | marks.of_id(proposal.id)
+    kept.update(marks.of_term(key_of(proposal.workspace_id, "agent", proposal.agent_id)))
     texts = proposal.revisions.values_list("title", "paths")
-    lost = marks.of_text(" ".join(text for both in texts for text in both)) - kept
+    lost = marks.of_text(" ".join(text for both in texts for text in both))
+    for key, is_path in Term.objects.filter(subject=proposal.subject).values_list("key", "is_path"):
+        (lost if is_path else kept).update(marks.of_term(key))
+    lost -= kept
     places: dict[int, int] = defaultdict(int)
     for index in Entry.objects.filter(subject=proposal.subject).values_list("index", flat=True):
         places[index // STRETCH] |= 1 << index % STRETCH
@@ -87,23 +93,33 @@ def forget_words(proposal: Proposal) -> None:
                 posting.delete()
 
 
-def _ended_in(entries: QuerySet[Entry]) -> Iterator[tuple[int, set[int]]]:
+def _ended_in(workspace_id: UUID, entries: QuerySet[Entry]) -> Iterator[tuple[int, set[int]]]:
     """One that ends after these entries is left for then, so that the marks are in the order of endings."""
     endings = entries.filter(kind__in=ENDINGS)
     # As text, since making an object of each id and time would take most of the time.
     told = endings.values_list("index", "subject", Cast("time", TextField()))
-    last = {subject[9:].replace("-", ""): (index, time) for index, subject, time in sorted(told)}
+    last = {subject[9:].replace("-", ""): (index, subject, time) for index, subject, time in sorted(told)}
     of_word, of_filters = functools.cache(marks.of_text), functools.cache(marks.of_filters)
-    proposals = Proposal.objects.filter(pk__in=marks.proposals_in(endings))
-    for id, since, state, agent, title, paths, risk, target in proposals.values_list(
-        *(Cast(column, TextField()) for column in ("id", "state_since")),
+    proposals = Proposal.objects.filter(pk__in=proposals_in(endings))
+    of_terms = _marks_of_terms(Term.objects.filter(subject__in=endings.values("subject")))
+    of_agent = functools.cache(lambda id: marks.of_term(key_of(workspace_id, "agent", UUID(id))))
+    for id, since, agent_id, state, agent, title, paths, risk, target in proposals.values_list(
+        *(Cast(column, TextField()) for column in ("id", "state_since", "agent")),
         *("state", "agent__name", "current__title", "current__paths", "current__risk"),
         "current__actions__target__name",
     ):
-        index, time = last[id.replace("-", "")]
-        if since <= time and state in _AT_REST:
+        index, subject, time = last[id.replace("-", "")]
+        if since <= time and state in AT_REST:
             words = map(of_word, {agent, *title.split(), *paths.split()})
-            yield index, marks.of_id(id).union(of_filters(agent, (target,), range(risk + 1)), *words)
+            filters = of_filters(agent, (target,), range(risk + 1))
+            yield index, marks.of_id(id).union(filters, of_agent(agent_id), *words, *of_terms[subject])
+
+
+def _marks_of_terms(terms: QuerySet[Term]) -> dict[str, list[list[int]]]:
+    found, of_term = defaultdict(list), functools.cache(marks.of_term)
+    for subject, key in terms.values_list("subject", "key"):
+        found[subject].append(of_term(key))
+    return found
 
 
 @writes

@@ -1,4 +1,4 @@
-"""A mark is a short hash of three bytes of a word, or of a filter's value.
+"""A mark is a short hash of three bytes of a word, of a filter's value, or of a term's key.
 
 Whatever matches a search has all of the search's marks. What has them all may still not match, so it is checked.
 """
@@ -6,15 +6,10 @@ Whatever matches a search has all of the search's marks. What has them all may s
 import re
 import zlib
 from collections.abc import Iterable
-from typing import Any
 from uuid import UUID
 
-from django.db.models import Func, QuerySet, UUIDField
-
-from ledger.models import Entry
-
 ID_LETTERS = 8  # The fewest that find a proposal by its id.
-_OF_TEXT, _OF_FILTERS = 1024, 4096
+_OF_TEXT, _OF_FILTERS, _OF_TERMS = 1024, 4096, 1024
 _MOST_ASKED = 6  # Of a search's letters. More would cost more than they rule out.
 _ID = re.compile(r"[0-9a-f-]+")
 
@@ -35,6 +30,10 @@ def of_filters(agent: str, targets: Iterable[str], risks: Iterable[int]) -> set[
     }
 
 
+def of_term(key: int) -> list[int]:
+    return [_OF_TEXT + _OF_FILTERS + part % _OF_TERMS for part in divmod(key, _OF_TERMS)]
+
+
 def of_id(id: UUID | str) -> set[int]:
     return of_text(str(id)[:ID_LETTERS])
 
@@ -50,18 +49,3 @@ def pack(bits: int) -> bytes:
 
 def unpack(packed: bytes | memoryview) -> int:
     return int.from_bytes(zlib.decompress(packed), "little")
-
-
-def proposals_in(entries: QuerySet[Entry]) -> QuerySet[Entry, Any]:
-    """The ids of the proposals that they are about, as a subquery."""
-    return entries.values(its=_ProposalId("subject"))
-
-
-class _ProposalId(Func):
-    template = "CASE WHEN starts_with(%(expressions)s, 'proposal:') THEN CAST(substr(%(expressions)s, 10) AS uuid) END"
-    output_field = UUIDField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        return self.as_sql(
-            compiler, connection, template="replace(substr(%(expressions)s, 10), '-', '')", **extra
-        )

@@ -10,9 +10,9 @@ from approvals.accounts.actors import System
 from approvals.accounts.models import Standing
 from approvals.policy.ladder import CANARY, TRUSTED
 from approvals.policy.model import Effect
-from approvals.proposals.catalogue.marks import proposals_in
 from approvals.proposals.models import Decision, Incident, Proposal, Review
 from approvals.proposals.states import State
+from approvals.proposals.subjects import proposals_in
 from approvals.runtime.sifting import sifted
 from approvals.runtime.timer import Timer
 from approvals.runtime.transaction import writes
