@@ -1,9 +1,11 @@
 """What an agent says that it is made of. Trust is earned for one such set-up, under one wording of a lane's rule."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any
+from uuid import UUID
 
 from approvals.accounts.actors import Admin, record
 from approvals.accounts.models import Agent, Role, Token
@@ -33,7 +35,13 @@ def news(agent: Agent, told: Mapping[str, Any]) -> dict[str, str]:
 
 
 def set_up_of(agent: Agent) -> str:
-    return _digest([agent.declared, str(agent.owner_id), agent.scope.get("tools")])
+    tools = agent.scope.get("tools")
+    return _set_up(tuple(agent.declared.items()), agent.owner_id, None if tools is None else tuple(tools))
+
+
+@functools.lru_cache(maxsize=1024)
+def _set_up(declared: tuple[tuple[str, str], ...], owner: UUID, tools: tuple[str, ...] | None) -> str:
+    return _digest([dict(declared), str(owner), tools])
 
 
 def basis(set_up: str, lane: Lane) -> str:

@@ -25,8 +25,8 @@ MAX_DEPTH = 8
 
 Wanted = Mapping[str, Sequence[str]]
 
-_UNREAD = ("created_at", "key__created_at", "key__last_used_at", "key__agent__created_at", "task__created_at")
-_TOKENS = Lookup(lambda: Token.objects.select_related("key__agent", "task").defer(*_UNREAD), "secret_hash")
+_UNREAD = ("created_at", "key__created_at", "key__last_used_at", "key__agent__created_at")
+_TOKENS = Lookup(lambda: Token.objects.select_related("key__agent").defer(*_UNREAD), "secret_hash")
 
 
 def find_token(secret: str) -> Token:

@@ -23,7 +23,7 @@ from approvals.proposals import agent_run, selectors
 from approvals.runtime import batch, room
 from approvals.runtime.errors import Problem
 from approvals.runtime.gathering import Gatherer, Rush
-from approvals.runtime.http import Scope, Send, make_request
+from approvals.runtime.http import BareRequest, Scope, Send, make_request
 from approvals.runtime.text import one_line
 from approvals.runtime.threads import READING, SLOW, WRITING, off_loop
 
@@ -31,6 +31,7 @@ _REACH_TARGETS = ("/proposals", "/revisions", "/merge-base", "/undo")
 _PROPOSALS = "/api/v1/proposals"
 _ABOUT_ONE = re.compile(rf"{_PROPOSALS}/(?P<id>[0-9a-f-]{{36}})/(?P<verb>claim|result)")
 _SMALL_BYTES = 32 * 1024
+_KEY = b"idempotency-key"
 
 
 class _Waiting(NamedTuple):
@@ -64,10 +65,11 @@ def _directly(asked: _Waiting) -> HttpResponseBase | None:
     Nothing is written yet, so whatever is amiss is left for the usual way to find again and explain.
     """
     try:
-        request = cast(routes.TokenRequest, make_request(asked.scope, asked.body))
-        request.get_host()
-        request.auth, key = tokens.find_token(asked.bearer), request.META.get("HTTP_IDEMPOTENCY_KEY")
-        if not routes.is_good_key(key):
+        headers = dict(asked.scope["headers"])
+        request = cast(routes.TokenRequest, BareRequest(asked.scope, headers[b"host"], asked.body))
+        request.auth = tokens.find_token(asked.bearer)
+        key = headers[_KEY].decode("latin-1") if _KEY in headers else None
+        if len(headers) < len(asked.scope["headers"]) or not routes.is_good_key(key):
             return None
         if asked.scope["path"] == _PROPOSALS:
             return routes.create_proposal(request, ProposalRequest.model_validate(body_of(request)), key=key)

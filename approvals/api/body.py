@@ -30,7 +30,7 @@ def body_of(request: HttpRequest) -> dict[str, Any]:
 def parse(raw: bytes) -> dict[str, Any]:
     try:
         text = raw.decode(json.detect_encoding(raw))  # Windows tools add a BOM, or write UTF-16.
-        body = json.loads(text, object_pairs_hook=_object, parse_float=_number, parse_constant=_number)
+        body = _decode(text)
     except UnicodeDecodeError as error:
         raise _malformed(f"byte {error.start} is not UTF-8. Send other bytes in patch_base64") from error
     except json.JSONDecodeError as error:
@@ -41,7 +41,9 @@ def parse(raw: bytes) -> dict[str, Any]:
         raise _malformed("a number has too many digits") from error
     if not isinstance(body, dict):
         raise _malformed("it must be an object")
-    _check(body, [], [MAX_VALUES])
+    # Only an escape can spell what is unstorable, and each value takes a character and each level a bracket.
+    if "\\u" in text or len(text) > MAX_VALUES or text.count("{") + text.count("[") > MAX_DEPTH:
+        _check(body, [], [MAX_VALUES])
     return body
 
 
@@ -78,6 +80,9 @@ def _number(text: str) -> float:
     if not math.isfinite(number):
         raise _malformed(f"{text[:40]} is not a finite number")
     return number
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_object, parse_float=_number, parse_constant=_number).decode
 
 
 def _malformed(cause: str) -> Problem:

@@ -35,6 +35,7 @@ from approvals.trust import telling
 
 MAX_WAIT_SECONDS = 60
 _LONGEST_KEY, _KEY_PATTERN = 255, re.compile(r"^[ -~]+$")
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 Row = TypeVar("Row", Proposal, Event)
 
 
@@ -60,7 +61,8 @@ class Answer(HttpResponse):
     first: Callable[[], None] | None = None  # Slow work ahead of sending it, which must not hold up a batch.
 
     def __init__(self, body: BaseModel, status: int = 200) -> None:
-        super().__init__(body.model_dump_json(by_alias=True), status=status, content_type="application/json")
+        raw = body.model_dump_json(by_alias=True).encode()
+        super().__init__(raw, status=status, content_type="application/json", charset="utf-8")
 
 
 api = NinjaAPI(
@@ -300,7 +302,7 @@ def _once(request: HttpRequest, key: str | None) -> submit.Once | None:
     if key is None:
         return None
     # By meaning, so that a retry that orders or spaces its JSON differently is the same request.
-    described = json.dumps([request.path, body_of(request)], sort_keys=True)
+    described = _sorted_json([request.path, body_of(request)])
     return submit.Once(key, hashlib.sha256(described.encode()).hexdigest())
 
 

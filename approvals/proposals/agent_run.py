@@ -1,6 +1,7 @@
 """The actions that an agent carries out itself. They have no target, so the preview is their arguments."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Self
@@ -22,6 +23,7 @@ from ledger import canonical
 MAX_INPUT_BYTES = 2**20
 MAX_SCHEMA_CHARACTERS = 200_000
 _MOST_ROWS = 50
+_MAY_BE_JSON = re.compile(r'\s*(?:[-\d"\[{]|true|false|null|NaN|Infinity)')
 _scalar = json.JSONEncoder(ensure_ascii=False).encode
 
 Name = Annotated[str, pydantic.Field(min_length=1, max_length=200, pattern=r"^\S(.*\S)?$")]
@@ -125,6 +127,8 @@ def _reads_as_text(value: object) -> bool:
     """Not so for "900", which would look like the number, or for a text whose ends can't be seen."""
     if not isinstance(value, str) or value.strip(" ") != value or not value:
         return False
+    if not _MAY_BE_JSON.match(value):
+        return True
     try:
         json.loads(value)
     except (ValueError, RecursionError):
@@ -133,6 +137,8 @@ def _reads_as_text(value: object) -> bool:
 
 
 def _as_json(value: object) -> str:
+    if type(value) is int:
+        return str(value)
     return (
         json.dumps(value, indent=2, ensure_ascii=False, sort_keys=True)
         if isinstance(value, dict | list)

@@ -24,6 +24,8 @@ _SPENT = (ActionState.APPLYING, ActionState.APPLIED, ActionState.UNKNOWN)
 
 def left_before(actions: Sequence[DraftAction]) -> list[int | None]:
     """For each action, what is left once those before it are paid. None where no budget applies."""
+    if not any(action.money[0] for action in actions):
+        return [None] * len(actions)
     own = [action.id for action in actions if action.id]
     planned: Counter[tuple[object, str]] = Counter()
     lefts: list[int | None] = []

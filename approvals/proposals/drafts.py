@@ -13,6 +13,7 @@ from approvals.accounts.models import Target
 from approvals.accounts.scope import Reaching
 from approvals.connectors.model import Json
 from approvals.connectors.registry import connectors
+from approvals.diffs.hidden import is_plain
 from approvals.diffs.severity import severity
 from approvals.diffs.visible import find_hidden
 from approvals.proposals import previews, runs
@@ -205,6 +206,8 @@ def own_claim(title: str, justification: str) -> Json:
 
 
 def claim_warnings(claim: Json) -> list[Json]:
+    if is_plain("\n".join([claim["title"], claim["justification"], *claim["plan"]])):
+        return []
     texts = {
         "title": claim["title"],
         "justification": claim["justification"],

@@ -7,11 +7,16 @@ from approvals.proposals import lifecycle
 from approvals.proposals.models import Proposal
 from approvals.proposals.states import EXPIRING, State
 from approvals.runtime import workers
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.transaction import writes
+
+_DUE = Prepared(
+    lambda now: Proposal.objects.filter(state__in=sorted(EXPIRING), expires_at__lte=now)[:1], TIME
+)
 
 
 def next_job() -> workers.Job | None:
-    proposal = Proposal.objects.filter(state__in=EXPIRING, expires_at__lte=timezone.now()).first()
+    proposal = _DUE.first(timezone.now())
     return functools.partial(expire, proposal) if proposal else None
 
 

@@ -9,6 +9,8 @@ from approvals.policy.model import Facts
 from approvals.proposals import budgets, previews, pulls, runs
 from approvals.proposals.drafts import Draft, DraftAction, target_of
 
+_NO_TARGET = empty("target")
+
 
 def circumstances(agent: Agent, task: Json, draft: Draft) -> Json:
     """The facts that can change while a draft stays the same. A revision keeps them, for replay."""
@@ -29,12 +31,10 @@ def of_agent(agent: Agent) -> Json:
 
 
 def of_target(target: Target | None) -> Json:
-    told = (
-        {**described(target.kind, target.settings), "name": target.name, "kind": target.kind}
-        if target
-        else {}
-    )
-    return {name: told.get(name, plain) for name, plain in empty("target").items()}
+    if target is None:
+        return dict(_NO_TARGET)
+    told = {**described(target.kind, target.settings), "name": target.name, "kind": target.kind}
+    return {name: told.get(name, plain) for name, plain in _NO_TARGET.items()}
 
 
 def gather(draft: Draft, around: Json) -> list[Facts]:

@@ -72,7 +72,8 @@ def judge_soon(task_ids: Collection[UUID]) -> None:
 
 
 def next_job() -> workers.Job | None:
-    due = Proposal.objects.filter(judge_at__lte=timezone.now()).values_list("workspace", "id").first()
+    rows = Proposal.objects.filter(judge_at__lte=timezone.now()).order_by("judge_at")
+    due = rows.values_list("workspace", "id").first()
     return functools.partial(_check, System(due[0]), due[1]) if due else None
 
 

@@ -19,12 +19,13 @@ def add_revision(
     proposal: Proposal, draft: Draft, *, by: Actor, task_id: UUID, scope: Json, explanation: str = ""
 ) -> None:
     workspace_id = proposal.workspace_id
-    if proposal.current:
+    earlier = proposal.revision if proposal.current_id else None
+    if earlier:
         usage.release(proposal)
     revision = rows.new(
         Revision,
         proposal=proposal,
-        number=proposal.current.number + 1 if proposal.current else 1,
+        number=earlier.number + 1 if earlier else 1,
         task=current.TASKS.one(task_id),
         scope=scope,
         author=by.actor,
@@ -32,7 +33,8 @@ def add_revision(
         claim=log.keep(workspace_id, draft.claim),
         **drafts.copies(draft),
     )
-    proposal.current, proposal.digest = revision, revision.digest
+    rows.link(proposal, current=revision)
+    proposal.digest = revision.digest
     proposal.agent_run = draft.actions[0].target is None
     judgement = judging.judge(
         proposal.agent_id,
@@ -42,7 +44,7 @@ def add_revision(
         proposal if revision.number > 1 else None,
         storing=proposal,
     )
-    revision.circumstances = log.keep(workspace_id, judgement.circumstances)
+    rows.link(revision, circumstances=log.keep(workspace_id, judgement.circumstances))
     rows.insert(revision)
     previews.save_blobs(workspace_id, draft.blobs)
     previews.hold(workspace_id, proposal.id, (action.preview for action in draft.actions))

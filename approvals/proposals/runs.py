@@ -20,6 +20,8 @@ def facts(run: Json | None) -> Json:
 
 def alarms(run: Json | None) -> list[str]:
     """What a reviewer should know before reading on."""
+    if run is None:
+        return []
     known = facts(run)
     holding = {
         "Run failed": known["exit_code"] or known["status"] not in ("", "exited"),

@@ -37,24 +37,27 @@ class Batch:
         self.found: dict[Reader, Found] = defaultdict(dict)
         self.wanted: dict[Any, dict[object, None]] = defaultdict(dict)  # For each lookup, keys to read ahead.
         self._readers: dict[type[Model], set[Reader]] = defaultdict(set)
+        self._listers: dict[type[Model], set[Reader]] = defaultdict(set)  # Those that a new row may join.
         self._is_sending = False
 
     def keep(self, reader: Reader, found: Found) -> None:
         self.found[reader].update(found)
+        self._listers[reader.models[0]].add(reader)
         for model in reader.models:
             self._readers[model].add(reader)
 
     def insert(self, row: Model) -> None:
         self._new[id(row)] = row
         self.changes += 1
-        if type(row) in self._readers:
-            self._outdate(row, is_new=True)
+        for reader in self._listers.get(type(row), ()):
+            reader.forget(self.found[reader], row, is_new=True)
 
     def update(self, row: Model, statement: Statement) -> None:
         if not (is_new := id(row) in self._new):
             self._changed[id(row), statement] = row
         self.changes += 1
-        self._outdate(row, is_new=is_new)
+        for reader in self._readers.get(type(row), ()):
+            reader.forget(self.found[reader], row, is_new=is_new)
 
     def send(self) -> None:
         if not (self._new or self._changed):
@@ -79,15 +82,12 @@ class Batch:
             self.changes += 1
             self.found.clear()
             self._readers.clear()
+            self._listers.clear()
         try:
             return execute(sql, *rest)
         except (OperationalError, InterfaceError) as error:
             self.outage = error
             raise
-
-    def _outdate(self, row: Model, *, is_new: bool) -> None:
-        for reader in self._readers.get(type(row), ()):
-            reader.forget(self.found[reader], row, is_new=is_new)
 
 
 class _Here(threading.local):

@@ -1,5 +1,6 @@
 """What the API and the pages share of ASGI."""
 
+import functools
 import io
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
@@ -28,6 +29,29 @@ def make_request(scope: Scope, body: bytes) -> ASGIRequest | None:
         return _Request(scope, io.BytesIO(body))
     except (ValueError, LookupError):
         return None
+
+
+class BareRequest(HttpRequest):
+    """For a view that reads only the address and the body. It is made in a tenth of the time."""
+
+    def __init__(self, scope: Scope, host: bytes, body: bytes) -> None:
+        """Raises DisallowedHost, as `get_host` would."""
+        self.path, self.method, self._body = scope["path"], scope["method"], body
+        self._scheme, self._host = scope.get("scheme") or "http", _allowed(host)
+
+    def get_host(self) -> str:
+        return self._host
+
+    @property
+    def scheme(self) -> str:
+        return str(self._scheme)
+
+
+@functools.lru_cache(maxsize=16)
+def _allowed(host: bytes) -> str:
+    request = HttpRequest()
+    request.META["HTTP_HOST"] = host.decode("latin-1")
+    return request.get_host()
 
 
 def server_address(request: HttpRequest) -> str:

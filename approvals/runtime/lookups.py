@@ -69,7 +69,7 @@ class Lookup(Generic[Row]):
                 found.clear()
             return
         key = self._key_of(row)
-        if not any(row is kept for kept in found.get(key, ())):
+        if id(row) not in map(id, found.get(key, ())):
             found.pop(key, None)
             for former in [] if is_new else [key for key, kept in found.items() if row in kept]:
                 del found[former]

@@ -47,6 +47,12 @@ def new(model: type[Row], **given: Any) -> Row:
     return row
 
 
+def link(row: Model, **others: Model) -> None:
+    """As assigning each to its foreign key, for one that has no way back."""
+    for name, other in others.items():
+        row._state.fields_cache[name], row.__dict__[f"{name}_id"] = other, other.pk
+
+
 def create(model: type[Row], **values: Any) -> Row:
     return insert(new(model, **values))
 

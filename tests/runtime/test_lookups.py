@@ -95,6 +95,7 @@ def test_every_prepared_query_gives_what_the_orm_does(busy, agent):
         until=timezone.now(),
         tries=1,
     )
+    Proposal.objects.filter(pk=one.pk).update(expires_at=timezone.now())
     ids = [
         id
         for model in (Proposal, Review, User, Workspace)
