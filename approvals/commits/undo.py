@@ -10,7 +10,9 @@ from approvals.proposals.models import Action, Proposal
 from approvals.proposals.revisions import add_revision
 from approvals.proposals.states import UNDO_OVER, ActionState, State
 from approvals.runtime.errors import Conflict
+from approvals.runtime.sifting import sifted
 from approvals.runtime.transaction import release_connection, writes
+from ledger.models import Entry
 
 _NOT_A_PLACE = ("merge", "merge_method")  # In a git target's address, since a reviewer approves them too.
 _AT_REST = (State.APPLIED, State.FAILED, State.WITHDRAWN)
@@ -139,9 +141,8 @@ def _store(by: Member | Token, original: Proposal, draft: Draft, explanation: st
 def _close(undo: Proposal) -> None:
     assert undo.undoes
     original, system = lifecycle.reload(undo.undoes), System(undo.workspace_id)
-    if not original.agent.events.filter(
-        proposal=original, kind="undo.applied", time__gte=undo.state_since
-    ).exists():
+    told = sifted(kind="undo.applied", time__gte=undo.state_since)
+    if not Entry.objects.filter(told, subject=original.subject).exists():
         lifecycle.tell(original, "undo.applied", by=system, undo=undo.subject)
     if original.state == State.FAILED:  # It can't be retried now, so it needs no more attention.
         landed = {a.id for a in original.revision.ordered_actions if a.state == ActionState.APPLIED}

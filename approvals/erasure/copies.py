@@ -30,7 +30,7 @@ def erase(proposal: Proposal, subject_ids: Sequence[UUID]) -> None:
     PullRequest.objects.filter(action__in=actions).update(checks=[], obstacle="")
     Showing.objects.filter(review__subject_id__in=subject_ids).update(sent={}, seen={})
     # A request that comes again must still find it, or its call would be made twice.
-    for submission in Submission.objects.filter(proposal=proposal):
+    for submission in Submission.objects.filter(revision__proposal=proposal):
         Submission.objects.filter(pk=submission.pk).update(key=masked(submission.key))
     for claim in Claim.objects.filter(proposal=proposal):
         # By its id a client knows a call that it has made, and doesn't make it again.

@@ -72,7 +72,7 @@ def find(by: Admin, text: str) -> list[Hit]:
     for id in files.holder_ids(workspace_id, {sha256 for _, sha256, data in blobs if sought.is_in(data)}):
         found[f"proposal:{id}"].add("file")
     for rows in (
-        _scan(Submission.objects.filter(sifted(agent__workspace=workspace_id)), "proposal", "key"),
+        _scan(Submission.objects.filter(sifted(agent__workspace=workspace_id)), "revision__proposal", "key"),
         _scan(Claim.objects.filter(sifted(proposal__workspace=workspace_id)), "proposal", "key", "call"),
     ):
         for _, id, *names in rows:

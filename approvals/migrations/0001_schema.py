@@ -327,7 +327,7 @@ class Migration(migrations.Migration):
                 ('revision', models.PositiveIntegerField()),
                 ('state', models.CharField(choices=[('pending', 'Waiting for review'), ('changes_requested', 'Changes requested'), ('stale', 'Stale'), ('approved', 'Approved'), ('applying', 'Applying'), ('failed', 'Failed'), ('unknown', 'Outcome unknown'), ('applied', 'Applied'), ('recorded', 'Recorded'), ('denied', 'Denied'), ('rejected', 'Rejected'), ('expired', 'Expired'), ('withdrawn', 'Withdrawn')], max_length=24)),
                 ('agent', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='events', to='approvals.agent')),
-                ('proposal', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.proposal')),
+                ('proposal', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.proposal')),
             ],
         ),
         migrations.CreateModel(
@@ -658,7 +658,7 @@ class Migration(migrations.Migration):
                 ('key', models.CharField(max_length=255)),
                 ('fingerprint', models.CharField(max_length=64)),
                 ('agent', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.agent')),
-                ('proposal', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.proposal')),
+                ('revision', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.revision')),
             ],
         ),
         migrations.CreateModel(
@@ -774,7 +774,7 @@ class Migration(migrations.Migration):
                 ('is_path', models.BooleanField()),
             ],
             options={
-                'indexes': [models.Index(fields=['key', 'subject'], name='term_by_key')],
+                'indexes': [models.Index(fields=['key'], name='term_by_key')],
                 'constraints': [models.UniqueConstraint(fields=('subject', 'key', 'revision'), name='one_term_a_key')],
             },
         ),
@@ -818,7 +818,7 @@ class Migration(migrations.Migration):
                 ('started_at', models.DateTimeField(null=True)),
                 ('action', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.action')),
                 ('agent', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.agent')),
-                ('proposal', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='usage', to='approvals.proposal')),
+                ('revision', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.revision')),
                 ('target', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.target')),
                 ('task', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.task')),
                 ('workspace', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.workspace')),

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from approvals.accounts.actors import System
 from approvals.proposals import agreement, drafts
-from approvals.proposals.models import Event, Proposal, Review
+from approvals.proposals.models import Proposal, Review
 from approvals.proposals.previews import Corrupt
 from approvals.proposals.states import ENDED, State
 from approvals.runtime.sifting import sifted
@@ -23,6 +23,7 @@ from ledger.offline import Progress
 from ledger.verifier import Broken
 
 _BATCH = 100
+_MOVES = [f"proposal.{to}" for to in ("created", "revised", *State)]
 _SETTLED = {*ENDED, State.FAILED}
 
 logger = logging.getLogger(__name__)
@@ -70,10 +71,10 @@ def sign_together(proposals: Sequence[Proposal]) -> None:
 
 
 def _sign(proposals: Sequence[Proposal]) -> dict[UUID, str]:
-    events = Event.objects.filter(proposal__in=[each.id for each in proposals], kind__startswith="proposal.")
-    moves = {(id, time): at for at, id, time in sorted(events.values_list("position", "proposal", "time"))}
+    entries = Entry.objects.filter(sifted(kind__in=_MOVES), subject__in=[each.subject for each in proposals])
+    moves = {(about, time): at for at, about, time in sorted(entries.values_list("index", "subject", "time"))}
     log = Log.objects.get(id=proposals[0].workspace_id)
-    sizes = {each.id: moves.get((each.id, each.state_since), -1) + 1 or log.size for each in proposals}
+    sizes = {each.id: moves.get((each.subject, each.state_since), -1) + 1 or log.size for each in proposals}
     try:
         signed = checkpoints.at_each(log, sizes.values())
     except CannotSign as refusal:

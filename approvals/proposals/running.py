@@ -80,16 +80,19 @@ def all_count(whose: Whose, started_at: datetime) -> bool:
     return all(started_at > kept.since for kept in found if kept and kept.since)
 
 
+def usage_of(proposal: Proposal) -> QuerySet[Usage]:
+    """It is all of its current revision."""
+    return Usage.objects.filter(revision=proposal.revision.id)
+
+
 @contextmanager
 def following(proposal: Proposal) -> Iterator[None]:
-    """Around any other change to its usage, which is all of its current revision."""
+    """Around any other change to its usage."""
     whose = Whose.of(proposal)
 
     def counted() -> dict[str, Total]:
         found = ((span, _TOTALS.first(name)) for span, name in _names(whose).items())
-        return {
-            kept.name: sum_of(span, proposal.usage.all(), since=kept.since) for span, kept in found if kept
-        }
+        return {kept.name: sum_of(span, usage_of(proposal), since=kept.since) for span, kept in found if kept}
 
     before = counted()
     yield

@@ -21,7 +21,8 @@ from approvals.runtime.lookups import Lookup
 from approvals.runtime.text import masked
 from approvals.runtime.transaction import writes
 
-_SUBMISSIONS = Lookup(Submission.objects.all, "key")
+_READ = ("agent", "key", "fingerprint", "revision__proposal")
+_SUBMISSIONS = Lookup(lambda: Submission.objects.select_related("revision").only(*_READ), "key")
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,11 @@ def _store(
             floods.require_room(proposal)
     if once:
         rows.create(
-            Submission, agent_id=agent.id, key=once.key, fingerprint=once.fingerprint, proposal_id=proposal.id
+            Submission,
+            agent_id=agent.id,
+            key=once.key,
+            fingerprint=once.fingerprint,
+            revision_id=proposal.current_id,
         )
     return Answer(proposal, new=twin is None)
 
@@ -182,7 +187,7 @@ def _earlier(token: Token, once: Once | None) -> Answer | None:
     if seen and seen.fingerprint != once.fingerprint:
         message = "This Idempotency-Key came with another request before. Use a new key for a new request."
         raise Problem("idempotency_key_reused", message, field="Idempotency-Key")
-    return Answer(lifecycle.reload(Proposal(pk=seen.proposal_id)), new=False) if seen else None
+    return Answer(lifecycle.reload(Proposal(pk=seen.revision.proposal_id)), new=False) if seen else None
 
 
 def _check_revisable(token: Token, proposal: Proposal, replaces: int | None) -> None:

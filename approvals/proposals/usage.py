@@ -62,8 +62,8 @@ class Meter:
 
     def _not_ahead(self) -> Q:
         assert self.proposal
-        place = self.proposal.usage.aggregate(first=Min("id"))["first"]
-        own = Q(proposal=self.proposal)
+        place = running.usage_of(self.proposal).aggregate(first=Min("id"))["first"]
+        own = Q(revision=self.proposal.revision.id)
         return own | Q(started_at=None, id__gte=place) if place else own
 
 
@@ -75,7 +75,7 @@ def reserve(proposal: Proposal, actions: Sequence[Action], facts: Iterable[Facts
         rows.create(
             Usage,
             action_id=action.id,
-            proposal_id=proposal.id,
+            revision_id=proposal.revision.id,
             workspace_id=whose.workspace,
             agent_id=whose.agent,
             task_id=whose.task,
@@ -95,19 +95,19 @@ def follow(proposal: Proposal, state: State) -> None:
     elif state in _RELEASING:
         claimed = Q(target=None, started_at__isnull=False)
         with running.following(proposal):
-            proposal.usage.exclude(claimed).exclude(action__state=ActionState.APPLIED).delete()
+            running.usage_of(proposal).exclude(claimed).exclude(action__state=ActionState.APPLIED).delete()
         proposal.reserved = ()
 
 
 def release(proposal: Proposal) -> None:
     """For a revision that is being replaced."""
     with running.following(proposal):
-        proposal.usage.all().delete()
+        running.usage_of(proposal).delete()
 
 
 def reserve_again(proposal: Proposal) -> None:
     with running.following(proposal):
-        proposal.usage.update(started_at=None)
+        running.usage_of(proposal).update(started_at=None)
 
 
 def _start(proposal: Proposal) -> None:
@@ -115,4 +115,6 @@ def _start(proposal: Proposal) -> None:
     is_reserved = proposal.agent_run and proposal.state == State.APPROVED  # The worker's may be a retry.
     changes_no_total = is_reserved and running.all_count(running.Whose.of(proposal), now)
     with nullcontext() if changes_no_total else running.following(proposal):
-        rows.update(rows.new(Usage, proposal_id=proposal.id, started_at=now), "started_at", by="proposal")
+        rows.update(
+            rows.new(Usage, revision_id=proposal.revision.id, started_at=now), "started_at", by="revision"
+        )

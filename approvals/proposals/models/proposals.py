@@ -261,7 +261,8 @@ class Submission(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
     key = models.CharField(max_length=255)
     fingerprint = models.CharField(max_length=64)
-    proposal = models.ForeignKey(Proposal, models.PROTECT, related_name="+", db_constraint=False)
+    # Not its proposal, whose id is random: this index grows at one end.
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+", db_constraint=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "agent"], name="one_submission_a_key")]
@@ -276,7 +277,9 @@ class Event(models.Model):
     position = models.BigIntegerField()  # Its ledger index.
     time = models.DateTimeField()
     kind = models.CharField(max_length=64)
-    proposal = models.ForeignKey(Proposal, models.PROTECT, related_name="+", db_constraint=False)
+    proposal = models.ForeignKey(
+        Proposal, models.PROTECT, related_name="+", db_index=False, db_constraint=False
+    )
     revision = models.PositiveIntegerField()
     state = models.CharField(max_length=24, choices=State)
 

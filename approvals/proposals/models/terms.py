@@ -11,4 +11,4 @@ class Term(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["subject", "key", "revision"], name="one_term_a_key")]
-        indexes = [models.Index(fields=["key", "subject"], name="term_by_key")]
+        indexes = [models.Index(fields=["key"], name="term_by_key")]

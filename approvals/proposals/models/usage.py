@@ -2,7 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from approvals.accounts.models import Agent, Target, Task, Workspace
-from approvals.proposals.models.proposals import Action, Proposal, where_set
+from approvals.proposals.models.proposals import Action, Revision, where_set
 
 
 # It copies rows that are never deleted. Every tool call writes one, so the database is spared checking its keys.
@@ -10,7 +10,7 @@ class Usage(models.Model):
     """What one action takes from budgets, for as long as it may land or has."""
 
     action = models.ForeignKey(Action, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
-    proposal = models.ForeignKey(Proposal, models.PROTECT, related_name="usage", db_constraint=False)
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+", db_constraint=False)
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, related_name="+", db_index=False, db_constraint=False
     )
