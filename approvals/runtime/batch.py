@@ -14,7 +14,7 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError, connection
 from django.db.models import Model
 
-from approvals.runtime import statements
+from approvals.runtime import plans, statements
 from approvals.runtime.statements import Statement
 
 Found = dict[object, list[Any]]
@@ -69,7 +69,7 @@ class Batch:
             work[statement].append(row)
         self._new, self._changed, self._is_sending = {}, {}, True
         try:
-            statements.run(list(work.items()))
+            statements.run(list(work.items()), keep_plans=True)
         except BaseException:
             self.is_spoilt = True
             raise
@@ -78,7 +78,7 @@ class Batch:
 
     def before_statement(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         self.send()
-        if not (self._is_sending or sql.startswith("SELECT")):
+        if not (self._is_sending or sql.startswith(("SELECT", plans.SETTINGS[0]))):
             self.changes += 1
             self.found.clear()
             self._readers.clear()

@@ -75,7 +75,7 @@ class Lookup(Generic[Row]):
                 del found[former]
 
     def _read(self, values: Sequence[object]) -> list[Row]:
-        return run([(self._form(len(values)), values)])[0]
+        return run([(self._form(len(values)), values)], keep_plans=batch.here.batch is not None)[0]
 
     def _for_each_of(self, keys: list[object]) -> Query:
         if len(keys) == 1:
@@ -111,7 +111,7 @@ def read_ahead(shared: batch.Batch) -> None:
         return
     wanted = {lookup: list(keys) for lookup, keys in shared.wanted.items()}
     shared.wanted.clear()
-    results = run([lookup._for_each_of(keys) for lookup, keys in wanted.items()])
+    results = run([lookup._for_each_of(keys) for lookup, keys in wanted.items()], keep_plans=True)
     for (lookup, keys), rows in zip(wanted.items(), results, strict=True):
         found: batch.Found = {key: [] for key in keys}
         for row in rows:

@@ -21,6 +21,7 @@ from django.db.models import (
 )
 from pydantic_core import from_json
 
+from approvals.runtime import plans
 from approvals.runtime.rows import assemble
 
 Row = TypeVar("Row", bound=Model)
@@ -45,20 +46,24 @@ class Prepared(Generic[Row]):
         return Compiled(self._rows(*(Slot(at, kind) for at, kind in enumerate(self._kinds))))
 
 
-def run(queries: Sequence["Query"]) -> list[list[Any]]:
+def run(queries: Sequence["Query"], *, keep_plans: bool = False) -> list[list[Any]]:
     """PostgreSQL gets them in one exchange."""
     database, results = connections[DEFAULT_DB_ALIAS], []
     with database.cursor() as cursor:
-        if database.vendor == "postgresql" and len(queries) > 1:
-            given = [param for form, values in queries for param in form.params(values, database)]
-            cursor.execute("; ".join(form.sql for form, _ in queries), given)
-            for form, _ in queries:
-                results.append(form.rows(cursor.fetchall()))
-                cursor.nextset()
-        else:
+        if database.vendor == "sqlite":
             for form, values in queries:
                 cursor.execute(form.sql, form.params(values, database))
                 results.append(form.rows(cursor.fetchall()))
+            return results
+        calls = plans.calls(database, [form.plan for form, _ in queries]) if keep_plans else None
+        given = [p for form, values in queries for p in form.params(values, database, constants=not calls)]
+        sent = [*plans.SETTINGS, *calls] if calls else [form.sql for form, _ in queries]
+        cursor.execute("; ".join(sent), given)
+        for _ in range(len(sent) - len(queries)):
+            cursor.nextset()
+        for form, _ in queries:
+            results.append(form.rows(cursor.fetchall()))
+            cursor.nextset()
     return results
 
 
@@ -85,11 +90,13 @@ class Compiled:
             ).items()
         ]
         self.models = self._shape.models()
+        self.plan = plans.Form(self.sql, [plans.GIVEN if isinstance(p, Slot) else p for p in self._params])
 
-    def params(self, values: Sequence[object], database: Any) -> list[Any]:
+    def params(self, values: Sequence[object], database: Any, *, constants: bool = True) -> list[Any]:
         return [
             p.output_field.get_db_prep_value(values[p.at], database) if isinstance(p, Slot) else p
             for p in self._params
+            if constants or isinstance(p, Slot)
         ]
 
     def rows(self, result: Sequence[Sequence[Any]]) -> list[Any]:

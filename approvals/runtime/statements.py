@@ -14,6 +14,8 @@ from django.db import connection, models
 from django.db.backends.utils import CursorWrapper
 from pydantic_core import to_json
 
+from approvals.runtime import plans
+
 Convert = Callable[[Any], object]
 
 _MOST_ROWS = 32
@@ -54,6 +56,10 @@ class Statement:
     read: Callable[[dict[str, Any]], Sequence[Any]]
     converters: list[tuple[int, Convert]]
 
+    @functools.cached_property
+    def plan(self) -> plans.Form:
+        return plans.Form(self.sql, [plans.GIVEN] * self.sql.count("%s"))
+
     def values(self, rows: Sequence[models.Model]) -> list[list[Any]]:
         found = [list(self.read(row.__dict__)) for row in rows]
         for at, convert in self.converters:
@@ -61,6 +67,9 @@ class Statement:
                 if values[at] is not None:
                     values[at] = convert(values[at])
         return found
+
+
+Work = Sequence[tuple[Statement, Sequence[models.Model]]]
 
 
 @functools.cache
@@ -93,22 +102,14 @@ def updating(model: type[models.Model], names: tuple[str, ...], by: str) -> Stat
     return _statement(f'UPDATE "{table}" SET {changes} {which}', [*fields, known[by]])
 
 
-def run(work: Sequence[tuple[Statement, Sequence[models.Model]]]) -> None:
+def run(work: Work, *, keep_plans: bool = False) -> None:
     """In order, and in few statements: each lets other threads run, and must then wait for them."""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             for statement, rows in work:
                 _run_on_sqlite(cursor, statement.sql, statement.values(rows))
-            return
-        given = []
-        for statement, rows in work:
-            values = statement.values(rows)
-            given.append(
-                to_json([dict(zip(statement.columns, each, strict=True)) for each in values]).decode()
-            )
-            if statement.sql.startswith("UPDATE"):
-                given.append(array_of(each[-1] for each in values))
-        cursor.execute("; ".join(statement.sql for statement, _ in work), given)
+        else:
+            _run_on_postgresql(cursor, work, keep_plans)
 
 
 def array_of(keys: Iterable[object]) -> str:
@@ -126,6 +127,22 @@ def _run_on_sqlite(cursor: CursorWrapper, sql: str, rows: list[list[Any]]) -> No
         cursor.execute(
             sql + ("," + sql.rpartition("VALUES")[2]) * (len(some) - 1), list(chain.from_iterable(some))
         )
+
+
+def _run_on_postgresql(cursor: CursorWrapper, work: Work, keep_plans: bool) -> None:
+    from approvals.runtime import literals  # The embedded deployment starts sooner without psycopg.
+
+    given: list[Any] = []
+    for statement, rows in work:
+        values = statement.values(rows)
+        given.append(
+            literals.Json(to_json([dict(zip(statement.columns, each, strict=True)) for each in values]))
+        )
+        if statement.sql.startswith("UPDATE"):
+            given.append(array_of(each[-1] for each in values))
+    literals.teach(cursor)
+    calls = plans.calls(cursor.db, [statement.plan for statement, _ in work]) if keep_plans else None
+    cursor.execute("; ".join([*plans.SETTINGS, *calls] if calls else [each.sql for each, _ in work]), given)
 
 
 def _table_of(model: type[models.Model]) -> str:

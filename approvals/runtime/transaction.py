@@ -9,12 +9,20 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 from uuid import UUID
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    DatabaseError,
+    InterfaceError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 
 from approvals.runtime import batch
 
@@ -93,9 +101,12 @@ def setting_up() -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_SET_UP_LOCK])
+    # In a transaction on a connection of its own, since a pooler would lose track of a session's lock.
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as holder, holder.cursor() as cursor:
+        holder.set_autocommit(False)
         try:
+            cursor.execute(_TAKE_TURN, ["0", _SET_UP_LOCK])
             yield
         finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_SET_UP_LOCK])
+            with suppress(DatabaseError, InterfaceError):  # If it was lost, so was the lock.
+                holder.rollback()

@@ -8,13 +8,13 @@ from approvals.erasure import leftovers, pruning, retention
 from approvals.fatigue.drills import setting as drills
 from approvals.proposals import drift, expire, rejudge, turns
 from approvals.proposals.catalogue import building as catalogue
-from approvals.runtime import jit, outbox, workers
+from approvals.runtime import connections, outbox, workers
 from foureyes.wiring import notices, reports, trust
 from ledger import log
 
 
 def connect() -> None:
-    connection_created.connect(jit.turn_off)
+    connection_created.connect(connections.tune)
 
     log.store = log_store.BatchedStore()
 

@@ -23,7 +23,7 @@ from approvals.runtime.lookups import Lookup
 from approvals.runtime.prepared import TIME, Prepared
 from tests.support.cast import ALLOW_ALL
 
-AWKWARD = 'it\'s 100% \\x00 "{a,b}" %s é 🦉 \r\n NULL'
+AWKWARD = 'it\'s 100% \\x00 "{a,b}" %s é 🦉 \r\n NULL $$ \\$1 $'
 
 
 def whole(row):
