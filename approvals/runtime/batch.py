@@ -7,14 +7,15 @@ forget what it has read.
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import Error, InterfaceError, OperationalError, connection
 from django.db.models import Model
 
 from approvals.runtime import plans, statements
+from approvals.runtime.flights import Flight
 from approvals.runtime.statements import Statement
 
 Found = dict[object, list[Any]]
@@ -39,6 +40,7 @@ class Batch:
         self._readers: dict[type[Model], set[Reader]] = defaultdict(set)
         self._listers: dict[type[Model], set[Reader]] = defaultdict(set)  # Those that a new row may join.
         self._is_sending = False
+        self._flight: Flight | None = None
 
     def keep(self, reader: Reader, found: Found) -> None:
         self.found[reader].update(found)
@@ -59,8 +61,9 @@ class Batch:
         for reader in self._readers.get(type(row), ()):
             reader.forget(self.found[reader], row, is_new=is_new)
 
-    def send(self) -> None:
-        if not (self._new or self._changed):
+    def send(self, *, ahead: bool = False) -> None:
+        """`ahead`, it doesn't wait for PostgreSQL. A failure then shows at the next statement."""
+        if self._is_sending or not (self._flight or self._new or self._changed):
             return
         work: dict[Statement, list[Model]] = defaultdict(list)
         for row in self._new.values():  # Foreign keys are checked at the commit, so any order will do.
@@ -69,12 +72,21 @@ class Batch:
             work[statement].append(row)
         self._new, self._changed, self._is_sending = {}, {}, True
         try:
-            statements.run(list(work.items()), keep_plans=True)
+            self.land()
+            if work and ahead:
+                self._flight = statements.begin(list(work.items()))
+            elif work:
+                statements.run(list(work.items()), keep_plans=True)
         except BaseException:
             self.is_spoilt = True
             raise
         finally:
             self._is_sending = False
+
+    def land(self) -> None:
+        if flight := self._flight:
+            self._flight = None
+            flight.land()
 
     def before_statement(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         self.send()
@@ -108,3 +120,5 @@ def opened(workspace_id: UUID | None = None) -> Iterator[Batch]:
             batch.send()
     finally:
         here.batch = None
+        with suppress(Error):  # Another error is on its way, and the rollback needs the connection.
+            batch.land()

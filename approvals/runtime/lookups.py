@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.db import connection
 from django.db.models import (
@@ -36,14 +36,15 @@ class Lookup(Generic[Row]):
 
     def all(self, *values: object) -> list[Row]:
         if (shared := batch.here.batch) is None:
-            return self._read(values)
+            return run([(self._form(len(values)), values)])[0]
         key = values if len(values) > 1 else values[0]
         if (rows := shared.found[self].get(key)) is not None:
             return rows
         if shared.wanted:
             read_ahead(shared)
             return self.all(*values)
-        shared.keep(self, {key: (rows := self._read(values))})
+        (rows,) = _read_for(shared, [(self._form(len(values)), values)])
+        shared.keep(self, {key: rows})
         return rows
 
     def first(self, *values: object) -> Row | None:
@@ -73,9 +74,6 @@ class Lookup(Generic[Row]):
             found.pop(key, None)
             for former in [] if is_new else [key for key, kept in found.items() if row in kept]:
                 del found[former]
-
-    def _read(self, values: Sequence[object]) -> list[Row]:
-        return run([(self._form(len(values)), values)], keep_plans=batch.here.batch is not None)[0]
 
     def _for_each_of(self, keys: list[object]) -> Query:
         if len(keys) == 1:
@@ -111,12 +109,17 @@ def read_ahead(shared: batch.Batch) -> None:
         return
     wanted = {lookup: list(keys) for lookup, keys in shared.wanted.items()}
     shared.wanted.clear()
-    results = run([lookup._for_each_of(keys) for lookup, keys in wanted.items()], keep_plans=True)
+    results = _read_for(shared, [lookup._for_each_of(keys) for lookup, keys in wanted.items()])
     for (lookup, keys), rows in zip(wanted.items(), results, strict=True):
         found: batch.Found = {key: [] for key in keys}
         for row in rows:
             found[lookup._key_of(row)].append(row)
         shared.keep(lookup, found)
+
+
+def _read_for(shared: batch.Batch, queries: Sequence[Query]) -> list[list[Any]]:
+    shared.send()  # Making a plan needs the connection too.
+    return run(queries, keep_plans=True)
 
 
 class _InArray(Func):

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import DatabaseError, DataError, IntegrityError, InterfaceError, OperationalError
 
 from approvals.runtime import batch, lookups
 from approvals.runtime.transaction import writes
 
 Write = Callable[[], Any]
+_WORTH_SENDING = 3  # Requests. For fewer, another exchange costs more than it hides.
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,17 @@ def _share(turn: _Turn, work: Sequence[Write], preload: Callable[[], None]) -> l
                 raise outcome
             if shared.is_spoilt or isinstance(outcome, DatabaseError):
                 raise _Spoilt(at)
-        try:
-            shared.send()
-        except (TypeError, ValueError, OverflowError) as error:  # One row's value can't be stored.
-            raise _Spoilt(None) from error
+            if settings.SCALED and at + 1 == len(work) // 2 >= _WORTH_SENDING:
+                _send(shared, ahead=True)  # PostgreSQL stores the first half while the second is judged.
+        _send(shared)
     return outcomes
+
+
+def _send(shared: batch.Batch, *, ahead: bool = False) -> None:
+    try:
+        shared.send(ahead=ahead)
+    except (TypeError, ValueError, OverflowError) as error:  # One row's value can't be stored.
+        raise _Spoilt(None) from error
 
 
 def _outcome(write: Write) -> Any:

@@ -15,6 +15,7 @@ from django.db.backends.utils import CursorWrapper
 from pydantic_core import to_json
 
 from approvals.runtime import plans
+from approvals.runtime.flights import Flight
 
 Convert = Callable[[Any], object]
 
@@ -109,7 +110,13 @@ def run(work: Work, *, keep_plans: bool = False) -> None:
             for statement, rows in work:
                 _run_on_sqlite(cursor, statement.sql, statement.values(rows))
         else:
-            _run_on_postgresql(cursor, work, keep_plans)
+            cursor.execute(*_for_postgresql(cursor, work, keep_plans))
+
+
+def begin(work: Work) -> Flight:
+    """On PostgreSQL alone."""
+    with connection.cursor() as cursor:
+        return Flight(cursor, *_for_postgresql(cursor, work, keep_plans=True))
 
 
 def array_of(keys: Iterable[object]) -> str:
@@ -129,7 +136,7 @@ def _run_on_sqlite(cursor: CursorWrapper, sql: str, rows: list[list[Any]]) -> No
         )
 
 
-def _run_on_postgresql(cursor: CursorWrapper, work: Work, keep_plans: bool) -> None:
+def _for_postgresql(cursor: CursorWrapper, work: Work, keep_plans: bool) -> tuple[str, list[Any]]:
     from approvals.runtime import literals  # The embedded deployment starts sooner without psycopg.
 
     given: list[Any] = []
@@ -142,7 +149,7 @@ def _run_on_postgresql(cursor: CursorWrapper, work: Work, keep_plans: bool) -> N
             given.append(array_of(each[-1] for each in values))
     literals.teach(cursor)
     calls = plans.calls(cursor.db, [statement.plan for statement, _ in work]) if keep_plans else None
-    cursor.execute("; ".join([*plans.SETTINGS, *calls] if calls else [each.sql for each, _ in work]), given)
+    return "; ".join([*plans.SETTINGS, *calls] if calls else [each.sql for each, _ in work]), given
 
 
 def _table_of(model: type[models.Model]) -> str:

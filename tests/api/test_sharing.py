@@ -1,12 +1,15 @@
 """Calls that wait together share a commit, and each is answered as if it had been alone."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
+import psycopg
 import pytest
+from django.conf import settings
 from django.db import OperationalError, connection
 from django.db.backends.utils import CursorWrapper
 
@@ -15,12 +18,15 @@ from approvals.api import asgi
 from approvals.proposals import integrity, sampling
 from approvals.proposals.models import Proposal
 from approvals.runtime import gathering, rows, sharing, statements
+from approvals.runtime.lookups import Lookup
 from approvals.runtime.transaction import writes
 from benchmarks.harness.processes import until
 from tests.support.cast import body, call, table
 
 pytestmark = pytest.mark.also_scaled
 
+# The first is for the call that was ahead. PostgreSQL gets half of a large batch early.
+LARGE_BATCH = ["run", *["begin"] * settings.SCALED, "run"]
 LOOK_UPS = table("rule", "look-ups", when='tool.name == "search"', effect="allow")
 
 
@@ -72,23 +78,32 @@ def outcomes(answers):
     return [(a.status_code, a.json().get("state") or a.json()["code"]) for a in answers]
 
 
+def exchanges(monkeypatch):
+    """The name of each that stores rows, from now on."""
+    sent = []
+    for name in ("run", "begin"):
+        real = getattr(statements, name)
+        monkeypatch.setattr(
+            statements, name, lambda *given, n=name, real=real, **more: sent.append(n) or real(*given, **more)
+        )
+    return sent
+
+
 def test_many_calls_take_one_exchange_with_the_database(agent, in_one_batch, monkeypatch):
-    sent, run = [], statements.run
-    monkeypatch.setattr(statements, "run", lambda work: sent.append(work) or run(work))
+    sent = exchanges(monkeypatch)
     answers = in_one_batch(*(asks(agent, given={"n": n}, key=f"k{n}", claim_now={}) for n in range(8)))
     assert outcomes(answers) == [(201, "applying")] * 8
     assert [answer.json()["claim"]["args"]["input"] for answer in answers] == [{"n": n} for n in range(8)]
-    assert len(sent) == 2  # The other is for the call that was ahead.
+    assert sent == LARGE_BATCH
     assert Task.objects.get(agent__name="coder").unreported == 8
 
 
 def test_so_do_many_results(agent, in_one_batch, monkeypatch):
     monkeypatch.setattr(sampling._chance, "random", lambda: 1)
     claimed = [agent.calls("search", {"n": n}, claim_now={}) for n in range(6)]
-    sent, run = [], statements.run
-    monkeypatch.setattr(statements, "run", lambda work: sent.append(work) or run(work))
+    sent = exchanges(monkeypatch)
     answers = in_one_batch(*(partial(agent.reports, each) for each in claimed))
-    assert (outcomes(answers), len(sent)) == ([(200, "applied")] * 6, 2)
+    assert (outcomes(answers), sent) == ([(200, "applied")] * 6, LARGE_BATCH)
     checkpoints = [answer.json()["checkpoint"] for answer in answers]
     assert checkpoints == [agent.reads(each)["checkpoint"] for each in claimed]
     assert len(set(checkpoints)) == 6
@@ -97,8 +112,7 @@ def test_so_do_many_results(agent, in_one_batch, monkeypatch):
 def test_and_calls_under_a_budget(team, agent, in_one_batch, monkeypatch):
     team.load_policy(LOOK_UPS + table("budget", "five", per="task", max_actions=5, agents=["coder"]))
     agent.calls("search")
-    sent, run = [], statements.run
-    monkeypatch.setattr(statements, "run", lambda work: sent.append(work) or run(work))
+    sent = exchanges(monkeypatch)
     answers = in_one_batch(*(asks(agent, given={"n": n}, claim_now={}) for n in range(4)))
     assert (outcomes(answers), len(sent)) == ([(201, "applying")] * 4, 2)
     assert agent.calls("search")["state"] == "denied"
@@ -207,11 +221,47 @@ def test_a_row_that_the_database_refuses_fails_its_own_request(team, agent):
     assert Task.objects.filter(name__in="ab").count() == 2
 
 
+@pytest.mark.parametrize("reads", [False, True])
+@pytest.mark.parametrize("names", ["aabcdefg", "abcdaefg", "a\0bcdefg"])
+def test_so_does_one_in_the_half_that_was_sent_ahead(team, agent, names, reads):
+    agent_id, named = Agent.objects.get().id, Lookup(Task.objects.all, "name")
+
+    @writes
+    def add(_, name):
+        if reads and name == "e":
+            assert named.all("b")
+        return rows.insert(Task(agent_id=agent_id, name=name)).name
+
+    found = sharing.together(team.workspace.id, [partial(add, team.operator, n) for n in names], lambda: None)
+    refused = [type(each).__name__ for each in found if isinstance(each, Exception)]
+    assert refused == (["DataError"] * settings.SCALED if "\0" in names else ["IntegrityError"])
+    assert Task.objects.filter(name__in="abcdefg").count() == 7
+
+
+@pytest.mark.scaled_only
+def test_losing_the_connection_with_half_sent_ahead_stores_none(team, agent):
+    agent_id = Agent.objects.get().id
+
+    def add(_, name):
+        if name == "d":
+            with psycopg.connect(os.environ["DATABASE_URL"]) as other:
+                other.execute(
+                    "SELECT pg_terminate_backend(%s, 10000)", [connection.connection.info.backend_pid]
+                )
+        rows.insert(Task(agent_id=agent_id, name=name))
+
+    work = [partial(writes(add), team.operator, name) for name in "abcdefgh"]
+    found = sharing.together(team.workspace.id, work, lambda: None)
+    assert {type(each) for each in found} == {OperationalError}
+    connection.close()
+    assert not Task.objects.filter(name__in="abcdefgh").exists()
+
+
 def test_an_outage_stores_none_and_tells_each(agent, in_one_batch, monkeypatch):
     run = statements.run
 
-    def fail_at_the_end(work):
-        run(work)
+    def fail_at_the_end(work, **options):
+        run(work, **options)
         if any(len(its) == 3 and isinstance(its[0], Proposal) for _, its in work):
             raise OperationalError("gone")
 
