@@ -9,9 +9,11 @@ from approvals.accounts.actors import Actor, System, record
 from approvals.accounts.models import Member, Role
 from approvals.runtime import outbox, workers
 from approvals.runtime.errors import Problem
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.transaction import writes
 
 LONGEST = timedelta(days=366)
+_BACK = Prepared(lambda now: Member.objects.filter(away_until__lte=now)[:1], TIME)
 
 
 @writes
@@ -31,7 +33,7 @@ def set_away(by: Member, member: Member, until: datetime | None) -> None:
 
 
 def next_job() -> workers.Job | None:
-    member = Member.objects.filter(away_until__lte=timezone.now()).first()
+    member = _BACK.first(timezone.now())
     return functools.partial(_end, member) if member else None
 
 

@@ -13,11 +13,12 @@ from approvals.proposals import budgets, lifecycle, pulls, quorum
 from approvals.proposals.models import Action, Proposal
 from approvals.proposals.states import ActionState, State
 from approvals.runtime import outbox, rows, workers
+from approvals.runtime.sharing import writes_as_batch
 from approvals.runtime.transaction import writes
 from ledger import log
 
 
-@writes
+@writes_as_batch
 def begin(held: Held, action: Action, prepared: Json, *, at: datetime) -> Attempt:
     proposal = held.check()
     if paused := pauses.holding(proposal):

@@ -33,6 +33,7 @@ from approvals.proposals.states import ActionState, State
 from approvals.runtime import rows, workers
 from approvals.runtime.errors import Conflict, Problem
 from approvals.runtime.lookups import Lookup
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.text import one_line
 from approvals.runtime.transaction import writes
 from ledger import log
@@ -43,6 +44,14 @@ MAX_SECONDS = 24 * 3600
 _CLAIMS = Lookup(lambda: Claim.objects.select_related("report"), "proposal_id")
 _PROPOSALS = Lookup(lambda: Proposal.objects.select_related("current__claim"), "id")
 _CALLS = Lookup(lambda: Action.objects.select_related("args", "preview"), "revision_id")
+_OVERDUE = Prepared(
+    lambda now: (
+        Claim.objects.filter(watched=True, report_by__lte=now)
+        .select_related("proposal")
+        .order_by("report_by")[:1]
+    ),
+    TIME,
+)
 
 
 @dataclass(frozen=True)
@@ -145,9 +154,7 @@ def _claim_on(proposal: Proposal) -> Claim | None:
 
 
 def next_job() -> workers.Job | None:
-    overdue = (
-        Claim.objects.filter(watched=True, report_by__lte=timezone.now()).select_related("proposal").first()
-    )
+    overdue = _OVERDUE.first(timezone.now())
     return functools.partial(_give_up, overdue) if overdue else None
 
 

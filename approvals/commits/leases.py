@@ -21,6 +21,7 @@ from approvals.proposals.models import Action, Proposal
 from approvals.proposals.states import ActionState, State
 from approvals.runtime import context, disk, rows, workers
 from approvals.runtime.prepared import ID, TIME, Prepared
+from approvals.runtime.sharing import writes_as_batch
 from approvals.runtime.transaction import release_connection, writes
 from ledger.verifier import Broken
 
@@ -98,7 +99,7 @@ def _deny_if_altered(proposal: Proposal) -> bool:
     return False
 
 
-@writes
+@writes_as_batch
 def take(proposal: Proposal) -> Held | None:
     """Pause, expiry, standing and policy are all checked again, in the transaction that takes the lease."""
     if not _IF_READY.first(timezone.now(), proposal.pk):

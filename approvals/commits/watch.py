@@ -3,7 +3,7 @@
 import functools
 import logging
 from dataclasses import asdict, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -21,6 +21,7 @@ from approvals.proposals.revisions import add_revision
 from approvals.proposals.states import ENDED, State
 from approvals.runtime import workers
 from approvals.runtime.errors import Problem, TryLater
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.sifting import sifted
 from approvals.runtime.text import one_line, storable
 from approvals.runtime.transaction import release_connection, writes
@@ -30,17 +31,19 @@ WATCHED_FOR = timedelta(days=30)  # Since it last changed.
 _OTHER_HEAD = "Someone else has pushed to it, so its checks no longer speak of this change."
 
 logger = logging.getLogger(__name__)
+_NEXT = Prepared(
+    lambda now: _due(now).select_related("target", "action__revision").order_by("look_at")[:10], TIME
+)
 
 
 def next_job() -> workers.Job | None:
-    for pull in _due().select_related("target", "action__revision").order_by("look_at")[:10]:
+    for pull in _NEXT.all(timezone.now()):
         if _take(pull):
             return functools.partial(_watch, pull)
     return None
 
 
-def _due() -> QuerySet[PullRequest]:
-    now = timezone.now()
+def _due(now: datetime) -> QuerySet[PullRequest]:
     busy = PullRequest.objects.filter(looking_until__gt=now).values("lane")
     return PullRequest.objects.filter(look_at__lte=now).exclude(lane__in=busy)
 
@@ -48,7 +51,7 @@ def _due() -> QuerySet[PullRequest]:
 @writes
 def _take(pull: PullRequest) -> bool:
     until = timezone.now() + timedelta(seconds=3 * settings.TARGET_TIMEOUT)
-    return bool(_due().filter(pk=pull.pk, head=pull.head).update(looking_until=until))
+    return bool(_due(timezone.now()).filter(pk=pull.pk, head=pull.head).update(looking_until=until))
 
 
 def _watch(pull: PullRequest) -> None:

@@ -17,6 +17,7 @@ from approvals.erasure.models import Retention
 from approvals.proposals.models import Action, Erased, Proposal
 from approvals.runtime import workers
 from approvals.runtime.errors import Problem
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.text import count
 from approvals.runtime.transaction import writes
 
@@ -27,6 +28,7 @@ BETWEEN_PASSES = timedelta(days=1)
 GRACE = timedelta(minutes=10)  # After a change, in which a slip of the finger can be put right.
 
 logger = logging.getLogger(__name__)
+_DUE = Prepared(lambda now: Retention.objects.filter(due_at__lte=now).order_by("due_at")[:1], TIME)
 
 
 def rules_of(workspace_id: UUID) -> Retention:
@@ -77,8 +79,8 @@ def count_overdue(rules: Retention) -> int:
 
 
 def next_job() -> workers.Job | None:
-    id = Retention.objects.filter(due_at__lte=timezone.now()).values_list("pk", flat=True).first()
-    return functools.partial(_erase_batch, System(id)) if id else None
+    due = _DUE.first(timezone.now())
+    return functools.partial(_erase_batch, System(due.pk)) if due else None
 
 
 @writes

@@ -1,16 +1,19 @@
 """Which channel is sent to next, so that dead endpoints can take neither all workers nor all turns."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from approvals.accounts.actors import System
 from approvals.accounts.everywhere import SERVER
 from approvals.notify.models import Channel
 from approvals.proposals.models import Event
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.transaction import writes
+
+_ANY = Prepared(lambda now: _due(now).only("id")[:1], TIME)
 
 
 def take() -> Channel | None:
@@ -28,12 +31,15 @@ def _take(server: System) -> Channel | None:
     return channel
 
 
-def _next() -> Channel | None:
-    now = timezone.now()
+def _due(now: datetime) -> QuerySet[Channel]:
     news = Exists(Event.objects.filter(agent=OuterRef("agent"), position__gt=OuterRef("cursor")))
-    due = Channel.objects.filter(Q(agent=None) | news, due_at__lte=now)
-    if not due.exists():
+    return Channel.objects.filter(Q(agent=None) | news, due_at__lte=now)
+
+
+def _next() -> Channel | None:
+    if not _ANY.first(now := timezone.now()):
         return None
+    due = _due(now)
     busy = list(Channel.objects.filter(busy_until__gt=now).values_list("origin", "tries"))
     most = max(1, settings.WORKER_THREADS // 2)
     if len(busy) >= most:

@@ -3,27 +3,33 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Prefetch
-
 from approvals.proposals import drafts, previews
 from approvals.proposals.drafts import DraftAction
-from approvals.proposals.models import Action, Decision, Proposal, Revision
+from approvals.proposals.models import Decision, Proposal, Revision
+from approvals.proposals.models.proposals import ACTIONS
 from approvals.proposals.states import REVISABLE, TRANSITIONS, ActionState
+from approvals.runtime.lookups import Lookup, read_now
 from ledger import erasure
 from ledger.models import Content, Entry
 from ledger.verifier import Broken
 
 Finding = tuple[Entry, str]
 _COPIED = ("digest", "alone", "counted", "position", "rubber_stamp", "receipt")
+# Not filtered by log here, which would lead SQLite to the wrong index.
+_ENTRIES = Lookup(lambda: Entry.objects.order_by("subject", "index"), "subject")
+_PROPOSALS = Lookup(Proposal.objects.all, "id")
+_REVISIONS = Lookup(lambda: Revision.objects.select_related("claim"), "proposal_id")
+_DECISIONS = Lookup(lambda: Decision.objects.select_related("review__revision"), "review__subject_id")
 
 
 def entries_about(workspace_id: UUID, subjects: Sequence[str]) -> dict[str, list[Entry]]:
     found = defaultdict(list)
-    # Not filtered by log here, which would lead SQLite to the wrong index.
-    for entry in Entry.objects.filter(subject__in=subjects).order_by("subject", "index"):
+    (entries,) = read_now(subjects, _ENTRIES)
+    for entry in entries:
         if entry.log_id == workspace_id:
             found[entry.subject].append(entry)
     return found
@@ -33,12 +39,12 @@ def faults(
     workspace_id: UUID, ids: Sequence[UUID], entries: dict[str, list[Entry]]
 ) -> Iterator[tuple[UUID, Broken]]:
     """Each of these proposals or drills that disagrees, with its first entry that does."""
-    actions = Action.objects.select_related("preview", "target").order_by("position")
-    revisions = Revision.objects.select_related("claim").prefetch_related(Prefetch("actions", actions))
-    rows = Proposal.objects.prefetch_related(Prefetch("revisions", revisions)).in_bulk(ids)
-    decisions = defaultdict(list)
-    for decision in Decision.objects.filter(review__subject_id__in=ids).select_related("review__revision"):
-        decisions[decision.review.subject_id].append(decision)
+    proposals, revisions, decided = read_now(ids, _PROPOSALS, _REVISIONS, _DECISIONS)
+    (actions,) = read_now((revision.id for revision in revisions), ACTIONS)
+    rows, parts = {proposal.id: proposal for proposal in proposals}, _grouped(actions, "revision_id")
+    for revision in revisions:
+        revision.ordered_actions = parts[revision.id]
+    histories, decisions = _grouped(revisions, "proposal_id"), _grouped(decided, "review.subject_id")
     applied = (entry for its in entries.values() for entry in its if entry.kind == "action.applied")
     outcomes = Content.objects.in_bulk([entry.data["outcome"] for entry in applied])
 
@@ -50,7 +56,7 @@ def faults(
             continue
         found = list(_of_decisions(decisions[id], told))
         if proposal and proposal.workspace_id == workspace_id:
-            found += _of_proposal(proposal, told, outcomes)
+            found += _of_proposal(proposal, histories[id], told, outcomes)
         elif told[0].subject.startswith("proposal:"):
             found.append((told[0], "the proposal itself is gone"))
         if found:
@@ -58,9 +64,18 @@ def faults(
             yield id, Broken(entry.index, f"in {entry.subject.replace(':', ' ')}, {what}")
 
 
-def _of_proposal(proposal: Proposal, told: list[Entry], outcomes: dict[str, Content]) -> Iterator[Finding]:
+def _grouped(rows: list[Any], by: str) -> dict[UUID, list[Any]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[attrgetter(by)(row)].append(row)
+    return groups
+
+
+def _of_proposal(
+    proposal: Proposal, history: list[Revision], told: list[Entry], outcomes: dict[str, Content]
+) -> Iterator[Finding]:
     made = {e.data["revision"]: e for e in told if e.kind in ("proposal.created", "proposal.revised")}
-    revisions = {revision.number: revision for revision in proposal.revisions.all()}
+    revisions = {revision.number: revision for revision in history}
     if not made or made.keys() != revisions.keys():
         yield told[0], "the revisions are not those on record"
         return
@@ -95,7 +110,7 @@ def _of_proposal(proposal: Proposal, told: list[Entry], outcomes: dict[str, Cont
         landed = {
             e.data["action"]: e for e in told if e.kind == "action.applied" and e.data["revision"] == number
         }
-        for action in revision.actions.all():
+        for action in revision.ordered_actions:
             entry = landed.get(action.position)
             outcome = outcomes.get(entry.data["outcome"]) if entry else None
             is_recorded = outcome is not None and outcome.value == action.outcome
@@ -104,7 +119,7 @@ def _of_proposal(proposal: Proposal, told: list[Entry], outcomes: dict[str, Cont
 
 
 def _of_revision(workspace_id: UUID, revision: Revision, entry: Entry) -> str | None:
-    actions = list(revision.actions.all())
+    actions = revision.ordered_actions
     stored: dict[str, Any] = {
         "digest": revision.digest,
         "task": f"task:{revision.task_id}",

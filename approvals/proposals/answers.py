@@ -15,12 +15,10 @@ from approvals.proposals.receipts.reading import Reading
 from approvals.proposals.states import State
 from approvals.runtime import outbox, rows
 from approvals.runtime.errors import Conflict, Problem
-from approvals.runtime.prepared import ID, Prepared
+from approvals.runtime.lookups import Lookup
 from ledger import log
 
-_EARLIER = Prepared(
-    lambda id, user: Decision.objects.filter(review=id, user=user).order_by("created_at"), ID, ID
-)
+_EARLIER = Lookup(lambda: Decision.objects.order_by("created_at"), "review_id", "user_id")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from approvals.proposals.models import Decision, Proposal
 from approvals.proposals.receipts.reading import Reading, read
 from approvals.proposals.states import State
 from approvals.runtime.errors import Conflict, Forbidden
-from approvals.runtime.transaction import writes
+from approvals.runtime.sharing import writes_as_batch
 
 _LEADS_TO = {
     Decision.Choice.REQUEST_CHANGES: State.CHANGES_REQUESTED,
@@ -20,7 +20,7 @@ def decide(member: Member, proposal: Proposal, answer: Answer) -> Decision:
     return _decide(member, proposal, answer, read(member, proposal))
 
 
-@writes
+@writes_as_batch
 def _decide(member: Member, proposal: Proposal, answer: Answer, reading: Reading) -> Decision:
     proposal = lifecycle.reload(proposal)
     decision, judgement = take(member, proposal, answer, reading)

@@ -14,7 +14,12 @@ from approvals.proposals.judging import Judgement
 from approvals.proposals.models import Proposal
 from approvals.proposals.states import State
 from approvals.runtime import workers
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.transaction import writes
+
+_DUE = Prepared(
+    lambda now: Proposal.objects.filter(judge_at__lte=now).order_by("judge_at").only("workspace")[:1], TIME
+)
 
 
 def check_waiting(workspace: str) -> None:
@@ -72,9 +77,8 @@ def judge_soon(task_ids: Collection[UUID]) -> None:
 
 
 def next_job() -> workers.Job | None:
-    rows = Proposal.objects.filter(judge_at__lte=timezone.now()).order_by("judge_at")
-    due = rows.values_list("workspace", "id").first()
-    return functools.partial(_check, System(due[0]), due[1]) if due else None
+    due = _DUE.first(timezone.now())
+    return functools.partial(_check, System(due.workspace_id), due.id) if due else None
 
 
 @writes

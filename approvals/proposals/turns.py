@@ -13,7 +13,12 @@ from approvals.proposals.models import Assignment, Proposal, Review
 from approvals.proposals.quorum import Requirement
 from approvals.runtime import outbox, workers
 from approvals.runtime.errors import Conflict
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.transaction import writes
+
+_DUE = Prepared(
+    lambda now: Review.objects.filter(due_at__lte=now).order_by("due_at").only("workspace")[:1], TIME
+)
 
 
 @writes
@@ -45,8 +50,8 @@ def share_out(workspace: str) -> None:
 
 
 def next_job() -> workers.Job | None:
-    due = Review.objects.filter(due_at__lte=timezone.now()).values_list("workspace", "id").first()
-    return functools.partial(_escalate, System(due[0]), due[1]) if due else None
+    due = _DUE.first(timezone.now())
+    return functools.partial(_escalate, System(due.workspace_id), due.id) if due else None
 
 
 def lapse(review: Review) -> None:

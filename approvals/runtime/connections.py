@@ -1,5 +1,6 @@
 """Tunes each new connection to the database."""
 
+import threading
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,9 +10,24 @@ from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 _direct: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
 
 
+class _Thread(threading.local):
+    writes_batches = False
+
+
+_thread = _Thread()
+
+
+def only_for_batches() -> None:
+    """For a thread that has no connection yet."""
+    _thread.writes_batches = True
+
+
 def tune(connection: Any, **_: Any) -> None:
     if connection.vendor == "sqlite":
         connection.create_cursor = partial(_cursor, connection)
+        if _thread.writes_batches:
+            # Or what would undo a statement of many rows spills into a file. Other threads may sort, or VACUUM.
+            connection.connection.execute("PRAGMA temp_store=MEMORY")
     elif (own := connection.connection) not in _direct:  # The pool hands each out again and again.
         # On large tables the JIT spends up to seconds on a query that runs in a millisecond. A pooler would
         # refuse this as an option at start-up.

@@ -20,6 +20,7 @@ from approvals.runtime.prepared import Compiled, Query, Slot, run
 
 Row = TypeVar("Row", bound=Model)
 _ARRAY = 0  # In place of a number of keys.
+_MOST_KEYS = 512
 
 
 class Lookup(Generic[Row]):
@@ -102,6 +103,16 @@ class Lookup(Generic[Row]):
         compiled = Compiled(rows[: self._limit])
         self.models = compiled.models
         return compiled
+
+
+def read_now(keys: Iterable[object], *lookups: Lookup[Any]) -> list[list[Any]]:
+    """Each one's rows for all of these keys, in one exchange, and never from what a batch has kept."""
+    given, found = list(dict.fromkeys(keys)), [list[Any]() for _ in lookups]
+    for at in range(0, len(given), _MOST_KEYS):
+        results = run([lookup._for_each_of(given[at : at + _MOST_KEYS]) for lookup in lookups])
+        for rows, more in zip(found, results, strict=True):
+            rows += more
+    return found
 
 
 def read_ahead(shared: batch.Batch) -> None:

@@ -4,7 +4,7 @@ import functools
 import logging
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
@@ -14,6 +14,7 @@ from django.utils import timezone
 from approvals.runtime import context, workers
 from approvals.runtime.errors import TryLater
 from approvals.runtime.models import Delivery
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.transaction import writes
 
 Handler = Callable[..., object]
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 _handlers: dict[str, dict[str, Handler]] = defaultdict(dict)
 _immediate: dict[str, list[Handler]] = defaultdict(list)
 _conditions: dict[tuple[str, str], Callable[[UUID], bool]] = {}
+_NEXT = Prepared(lambda now: _due(now).order_by("due_at")[:10], TIME)
 
 
 def subscribe(
@@ -59,7 +61,7 @@ def publish(workspace_id: UUID, event: str, *, lane: str = "", **payload: str) -
 
 
 def next_job() -> workers.Job | None:
-    for delivery in _due().order_by("due_at")[:10]:
+    for delivery in _NEXT.all(timezone.now()):
         if _take(delivery):
             return functools.partial(_deliver, delivery)
     return None
@@ -70,8 +72,7 @@ def release_all() -> None:
     Delivery.objects.filter(busy_until__isnull=False).update(busy_until=None, due_at=timezone.now())
 
 
-def _due() -> QuerySet[Delivery]:
-    now = timezone.now()
+def _due(now: datetime) -> QuerySet[Delivery]:
     busy = Delivery.objects.filter(busy_until__gt=now).exclude(lane="").values("lane")
     return Delivery.objects.filter(due_at__lte=now).exclude(lane__in=busy)
 
@@ -81,7 +82,7 @@ def _take(delivery: Delivery) -> bool:
     # The next try is booked now, so a crash needs no cleaning up.
     now = timezone.now()
     return bool(
-        _due()
+        _due(now)
         .filter(pk=delivery.pk, tries=delivery.tries)
         .update(
             due_at=now + timedelta(seconds=settings.LEASE_SECONDS * 2**delivery.tries),

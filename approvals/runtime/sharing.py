@@ -1,15 +1,16 @@
 """Lets the writes of several requests share one transaction, and so one wait for the disk."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Concatenate, cast
 from uuid import UUID
 
 from django.conf import settings
 from django.db import DatabaseError, DataError, IntegrityError, InterfaceError, OperationalError
 
 from approvals.runtime import batch, lookups
-from approvals.runtime.transaction import writes
+from approvals.runtime.transaction import Asker, Rest, Result, writes
 
 Write = Callable[[], Any]
 _WORTH_SENDING = 3  # Requests. For fewer, another exchange costs more than it hides.
@@ -46,6 +47,25 @@ def together(workspace_id: UUID, work: Sequence[Write], preload: Callable[[], No
         return [_outcome(write) for write in work]
     before = together(workspace_id, work[:at], preload)
     return [*before, _outcome(work[at]), *together(workspace_id, work[at + 1 :], preload)]
+
+
+def writes_as_batch(
+    service: Callable[Concatenate[Asker, Rest], Result],
+) -> Callable[Concatenate[Asker, Rest], Result]:
+    """As `writes`, in a batch of its own, which takes fewer exchanges. So the service must be safe to run again."""
+    write = writes(service)
+
+    @functools.wraps(service)
+    def alone(asker: Asker, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Result:
+        work = functools.partial(write, asker, *args, **kwargs)
+        if batch.here.batch:
+            return work()
+        (outcome,) = together(asker.workspace_id, [work], lambda: None)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return cast(Result, outcome)
+
+    return alone
 
 
 @writes

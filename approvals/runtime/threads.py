@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from django.conf import settings
 
+from approvals.runtime import connections
 from approvals.runtime.transaction import release_connection
 
 Result = TypeVar("Result")
@@ -18,7 +19,9 @@ SLOW = ThreadPoolExecutor(16, thread_name_prefix="slow")
 PAGES = ThreadPoolExecutor(10, thread_name_prefix="pages")
 # For agents' own calls, which are taken in batches. SQLite has one writer, whose cache stays warm if it is the same.
 READING = ThreadPoolExecutor(1, thread_name_prefix="reading")
-WRITING = ThreadPoolExecutor(4 if settings.SCALED else 1, thread_name_prefix="writing")
+WRITING = ThreadPoolExecutor(
+    4 if settings.SCALED else 1, thread_name_prefix="writing", initializer=connections.only_for_batches
+)
 
 
 async def off_loop(call: Callable[[], Result], pool: ThreadPoolExecutor = QUICK) -> Result:

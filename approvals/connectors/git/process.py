@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from django.conf import settings
 
@@ -91,9 +92,7 @@ def run(
     cwd: Path | str = "/",
 ) -> Result:
     """Gives up after `patience` seconds of silence, so a slow transfer goes on and a hung one ends."""
-    with tempfile.TemporaryFile() as source:
-        source.write(stdin)
-        source.seek(0)
+    with _as_file(stdin) as source:
         try:
             process = subprocess.Popen(
                 ["git", *args],
@@ -114,6 +113,17 @@ def run(
                 os.killpg(process.pid, signal.SIGKILL)  # Its ssh or HTTP helper too.
             raise
     return Result(process.returncode, out, err.decode(errors="replace"))
+
+
+@contextmanager
+def _as_file(data: bytes) -> Iterator[IO[bytes] | int]:
+    if not data:
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
 
 
 def _drain(process: "subprocess.Popen[bytes]", patience: float) -> tuple[bytes, bytes]:

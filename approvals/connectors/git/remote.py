@@ -85,17 +85,16 @@ class Remote:
 
     @contextmanager
     def _access(self, header: str) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
-        extra: dict[str, str] = {}
-        config: dict[str, str] = {}
+        config = {"http.extraHeader": f"Authorization: Basic {header}"} if header else {}
+        authority, by_ssh = self._settings.get("ca_certificate", ""), urls.transport(self.url) == "ssh"
+        if not (authority or by_ssh):
+            yield {}, config
+            return
         # Inside the data folder, which only its owner can enter, in case a crash leaves a key behind.
         with tempfile.TemporaryDirectory(dir=settings.DATA_DIR, prefix="access-") as name:
             folder = Path(name)
-            if header:
-                config["http.extraHeader"] = f"Authorization: Basic {header}"
-            if authority := self._settings.get("ca_certificate"):
-                extra["GIT_SSL_CAINFO"] = str(_write(folder / "ca.pem", authority))
-            if urls.transport(self.url) != "ssh":
-                yield extra, config
+            if not by_ssh:
+                yield {"GIT_SSL_CAINFO": str(_write(folder / "ca.pem", authority))}, config
                 return
             hosts = _write(folder / "known_hosts", self.known_hosts)
             key = _write(folder / "key", self._credentials.get("ssh_key", ""))

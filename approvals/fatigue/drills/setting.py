@@ -18,6 +18,7 @@ from approvals.proposals.drafts import Draft
 from approvals.proposals.models import Review, Showing
 from approvals.proposals.states import State
 from approvals.runtime import workers
+from approvals.runtime.prepared import TIME, Prepared
 from approvals.runtime.transaction import writes
 from ledger import log
 
@@ -26,6 +27,7 @@ LONGEST_DELAY = timedelta(minutes=20)  # So that a drill doesn't arrive beside t
 _RETRY_AFTER = timedelta(minutes=5)
 
 chance: Random = SystemRandom()
+_DUE = Prepared(lambda now: Drill.objects.filter(due_at__lte=now).order_by("due_at")[:1], TIME)
 
 
 def are_on(workspace_id: UUID) -> bool:
@@ -46,7 +48,7 @@ def book(workspace: Workspace, delay: timedelta) -> None:
 
 
 def next_job() -> workers.Job | None:
-    drill = Drill.objects.filter(due_at__lte=timezone.now()).first()
+    drill = _DUE.first(timezone.now())
     return functools.partial(_set, drill) if drill and _take(drill) else None
 
 
