@@ -14,6 +14,7 @@ from ledger.offline import Progress
 from ledger.verifier import Broken, Verifier
 
 _PAGE = 500
+_CONTENTS = 20  # In memory at once, since each may be large.
 
 
 def verify(log_id: UUID, held: Iterable[Checkpoint] = (), progress: Progress = lambda *_: None) -> Frontier:
@@ -74,7 +75,8 @@ def _check_copies(row: Entry, entry: dict[str, Any]) -> None:
 
 def _check_contents(log_id: UUID, named: dict[str, int]) -> None:
     whole, erased = set(), []
-    for content in Content.objects.filter(pk__in=list(named)).iterator(chunk_size=20):
+    contents = Content.objects.filter(pk__in=list(named))
+    for content in contents.iterator(chunk_size=_CONTENTS) if len(named) > _CONTENTS else contents:
         if content.log_id != log_id:
             continue
         if content.is_erased:

@@ -20,8 +20,9 @@ from approvals.proposals.models import Action, Assignment, Decision, Proposal, R
 from approvals.proposals.models.reviews import SECOND_LOOKS
 from approvals.proposals.quorum import ANYONE
 from approvals.proposals.reviews import escalates_at
-from approvals.proposals.selectors import drills_of_member, proposals_of_member
+from approvals.proposals.selectors import drills_in
 from approvals.proposals.states import ENDED, State
+from approvals.runtime.prepared import ID, TEXT, Prepared
 from approvals.runtime.sifting import sifted
 
 _OPEN = Q(state__in=sorted(set(State) - ENDED - {State.FAILED}))
@@ -48,6 +49,9 @@ LATELY = timedelta(days=1)
 # one that has come back to a colleague, and last one that my approval would not help.
 BACK, ASSIGNED, OPEN, THEIRS, NOT_MINE = range(5)
 
+_FIRST = Prepared(lambda workspace, user, text: _waiting(workspace, user, text, Filters())[:2], ID, ID, TEXT)
+_DRILLS = Prepared(lambda workspace, user: _open_drills(workspace, user), ID, ID)
+
 
 @dataclass(frozen=True)
 class Filters:
@@ -64,40 +68,21 @@ def listing(
     """Drills take their places among those that wait, as if they were rows too. It is right up to `limit`."""
     if view == "history":
         return _history(member, filters)
-    rows = _open(member, filters, VIEWS[view])
     if view != "waiting":
-        return rows.order_by(*ORDERS[filters.order or "newest"], "pk")
-    # By its reviews, or the database may start from all that this person ever decided.
-    its = Review.objects.filter(subject_id=OuterRef(OuterRef("pk")))
-    earlier = Decision.objects.filter(review__in=its, counted=True)
-    mine = Assignment.objects.filter(user=member.user_id, ending="").values("review__subject_id")
-    # Few have any decision yet, and asking that of all at once spares the rest two queries each.
-    waiting = proposals_of_member(member).filter(VIEWS["waiting"]).values("pk")
-    decided = Review.objects.filter(
-        Exists(Decision.objects.filter(review=OuterRef("pk"))), subject_id__in=waiting
-    )
-    is_decided = Q(pk__in=decided.values("subject_id"))
-    turn = Case(
-        When(~_awaiting(member), then=NOT_MINE),
-        When(is_decided & Exists(earlier.filter(user=member.user_id)), then=BACK),
-        When(pk__in=mine, then=ASSIGNED),
-        When(is_decided & Exists(earlier.exclude(review__revision=OuterRef("current"))), then=THEIRS),
-        default=OPEN,
-    )
-    order = ORDERS.get(filters.order, ["turn", "state_since"])
-    rows = rows.annotate(turn=turn).order_by(*order, "pk")
-    if not (drills := _drills(member, filters)):
-        return rows
-    mixed = [*rows[:limit], *drills]
-    for name in reversed(order):
-        mixed.sort(key=attrgetter(name.lstrip("-").replace("__", ".")), reverse=name[0] == "-")
-    return mixed
+        return _open(member.workspace_id, filters, VIEWS[view]).order_by(
+            *ORDERS[filters.order or "newest"], "pk"
+        )
+    rows = _waiting(member.workspace_id, member.user_id, member.user_id.hex, filters)
+    drills = _drills(member, filters)
+    return _mixed([*rows[:limit], *drills], filters) if drills else rows
 
 
 def open_counts(member: Member, filters: Filters) -> dict[str, int]:
     """History is left out: it only grows, and counting it would slow every page."""
     counts = {view: Count("pk", filter=which) for view, which in VIEWS.items() if view != "history"}
-    found = _open(member, filters, Q()).aggregate(**{f"in_{v}": count for v, count in counts.items()})
+    found = _open(member.workspace_id, filters, Q()).aggregate(
+        **{f"in_{v}": count for v, count in counts.items()}
+    )
     found["in_waiting"] += len(_drills(member, filters))
     return {view: found.get(f"in_{view}", 0) for view in VIEWS} | {"blind": blind(member, filters).count()}
 
@@ -114,7 +99,8 @@ def lately(member: Member, filters: Filters, most: int) -> list[Proposal]:
 
 
 def next_waiting(member: Member, after: Proposal) -> Proposal | None:
-    first = listing(member, "waiting", Filters(), 2)[:2]
+    real = _FIRST.all(member.workspace_id, member.user_id, member.user_id.hex)
+    first = _mixed([*real, *_drills(member, Filters())], Filters())[:2]
     return next((p for p in first if p.id != after.id and p.turn != NOT_MINE), None)  # type: ignore[attr-defined]
 
 
@@ -142,10 +128,45 @@ def _names(
     return names
 
 
+def _waiting(workspace_id: UUID, user_id: UUID, as_awaited: str, filters: Filters) -> QuerySet[Proposal]:
+    # By its reviews, or the database may start from all that this person ever decided.
+    its = Review.objects.filter(subject_id=OuterRef(OuterRef("pk")))
+    earlier = Decision.objects.filter(review__in=its, counted=True)
+    mine = Assignment.objects.filter(user=user_id, ending="").values("review__subject_id")
+    # Few have any decision yet, and asking that of all at once spares the rest two queries each.
+    waiting = Proposal.objects.filter(VIEWS["waiting"], workspace=workspace_id).values("pk")
+    decided = Review.objects.filter(
+        Exists(Decision.objects.filter(review=OuterRef("pk"))), subject_id__in=waiting
+    )
+    is_decided = Q(pk__in=decided.values("subject_id"))
+    turn = Case(
+        When(~(Q(awaits=ANYONE) | Q(awaits__contains=as_awaited)), then=NOT_MINE),
+        When(is_decided & Exists(earlier.filter(user=user_id)), then=BACK),
+        When(pk__in=mine, then=ASSIGNED),
+        When(is_decided & Exists(earlier.exclude(review__revision=OuterRef("current"))), then=THEIRS),
+        default=OPEN,
+    )
+    return _open(workspace_id, filters, VIEWS["waiting"]).annotate(turn=turn).order_by(*_order(filters), "pk")
+
+
+def _order(filters: Filters) -> list[str]:
+    return ORDERS.get(filters.order, ["turn", "state_since"])
+
+
+def _mixed(waiting: list[Proposal], filters: Filters) -> list[Proposal]:
+    for name in reversed(_order(filters)):
+        waiting.sort(key=attrgetter(name.lstrip("-").replace("__", ".")), reverse=name[0] == "-")
+    return waiting
+
+
+def _open_drills(workspace_id: UUID, user_id: UUID) -> QuerySet[Review]:
+    mine = Assignment.objects.filter(review=OuterRef("pk"), user=user_id, ending="")
+    return drills_in(workspace_id).filter(closed_at=None).annotate(is_mine=Exists(mine))
+
+
 def _drills(member: Member, filters: Filters) -> list[Proposal]:
-    mine = Assignment.objects.filter(review=OuterRef("pk"), user=member.user_id, ending="")
     found = []
-    for review in drills_of_member(member).filter(closed_at=None).annotate(is_mine=Exists(mine)):
+    for review in _DRILLS.all(member.workspace_id, member.user_id):
         drill = practice.proposal_of(review)
         awaits_me = drill.awaits == ANYONE or member.user_id.hex in drill.awaits
         drill.turn = NOT_MINE if not awaits_me else ASSIGNED if review.is_mine else OPEN  # type: ignore[attr-defined]
@@ -168,13 +189,9 @@ def _passes(drill: Proposal, filters: Filters) -> bool:
     )
 
 
-def _awaiting(member: Member) -> Q:
-    return Q(awaits=ANYONE) | Q(awaits__contains=member.user_id.hex)
-
-
-def _open(member: Member, filters: Filters, which: Q) -> QuerySet[Proposal]:
+def _open(workspace_id: UUID, filters: Filters, which: Q) -> QuerySet[Proposal]:
     """Found by their states first, or an order or a filter might lead the database through all of history."""
-    own = proposals_of_member(member).values("pk")
+    own = Proposal.objects.filter(workspace=workspace_id).values("pk")
     ids = own.filter(_OPEN).union(own.filter(_FAILED), all=True)
     return _filtered(_among(ids).filter(sifted(which)), filters)
 

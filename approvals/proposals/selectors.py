@@ -12,6 +12,7 @@ from approvals.proposals import practice
 from approvals.proposals.models import Decision, Event, Proposal, Review, Revision
 from approvals.proposals.models.proposals import ACTIONS
 from approvals.proposals.models.reviews import SECOND_LOOKS
+from approvals.runtime import rows
 from approvals.runtime.errors import NotFound, Problem
 from approvals.runtime.lookups import Lookup
 from approvals.runtime.prepared import ID, Prepared
@@ -32,8 +33,8 @@ def proposals_of_member(member: Member) -> QuerySet[Proposal]:
     return Proposal.objects.filter(workspace_id=member.workspace_id).select_related("current", "agent")
 
 
-def drills_of_member(member: Member) -> QuerySet[Review]:
-    drills = Review.objects.filter(workspace_id=member.workspace_id, purpose=Review.Purpose.DRILL)
+def drills_in(workspace_id: UUID) -> QuerySet[Review]:
+    drills = Review.objects.filter(workspace_id=workspace_id, purpose=Review.Purpose.DRILL)
     return drills.select_related("practice", "agent")
 
 
@@ -49,8 +50,9 @@ def find_for_person(memberships: Iterable[Member], proposal_id: UUID) -> tuple[M
     """A link to a proposal opens it in whichever of the person's workspaces holds it."""
     for member in memberships:
         if proposal := _IN_WORKSPACE.first(member.workspace_id, proposal_id):
+            rows.link(proposal.revision, proposal=proposal)
             return member, proposal
-        if drill := drills_of_member(member).filter(subject_id=proposal_id).first():
+        if drill := drills_in(member.workspace_id).filter(subject_id=proposal_id).first():
             return member, practice.proposal_of(drill)
     raise NotFound("not_found", "There is no such proposal, or it is not yours to see.")
 

@@ -17,6 +17,7 @@ from django.db.models import (
     JSONField,
     Model,
     QuerySet,
+    TextField,
     UUIDField,
 )
 from pydantic_core import from_json
@@ -27,6 +28,7 @@ from approvals.runtime.rows import assemble
 Row = TypeVar("Row", bound=Model)
 TIME: "Field[Any, Any]" = DateTimeField()
 ID: "Field[Any, Any]" = UUIDField()
+TEXT: "Field[Any, Any]" = TextField()
 
 
 class Prepared(Generic[Row]):

@@ -1,7 +1,7 @@
 """What of a drill a reader of the ledger may see."""
 
 from approvals.accounts.models import Member, Role
-from approvals.proposals.selectors import drills_of_member
+from approvals.proposals.selectors import drills_in
 from ledger.models import Entry
 
 
@@ -18,5 +18,5 @@ def withholds(member: Member, entry: Entry) -> bool:
 
 
 def _waiting(member: Member) -> list[str]:
-    ids = drills_of_member(member).filter(closed_at=None).values_list("subject_id", flat=True)
+    ids = drills_in(member.workspace_id).filter(closed_at=None).values_list("subject_id", flat=True)
     return [f"drill:{id}" for id in ids]
