@@ -14,7 +14,7 @@ from approvals.accounts.models import Link, Member, Role, User
 from approvals.policy.model import CODEOWNERS, GROUP_NAME
 from approvals.runtime import outbox
 from approvals.runtime.errors import Conflict, Forbidden, NotFound, Problem
-from approvals.runtime.prepared import ID, Prepared
+from approvals.runtime.lookups import Lookup
 from approvals.runtime.text import one_line
 from approvals.runtime.transaction import writes
 
@@ -23,7 +23,7 @@ def _active() -> QuerySet[Member]:
     return Member.objects.filter(active=True).select_related("workspace").order_by("created_at")
 
 
-_MEMBERSHIPS = Prepared(lambda user: _active().filter(user=user), ID)
+_MEMBERSHIPS = Lookup(lambda: _active(), "user_id")
 
 
 def memberships_of(user: User) -> QuerySet[Member]:

@@ -16,13 +16,13 @@ from approvals.api.routes import Answer, Hold
 from approvals.proposals.models import Proposal
 from approvals.proposals.states import State, is_in_progress
 from approvals.runtime import live
-from approvals.runtime.prepared import ID, Prepared
+from approvals.runtime.lookups import Lookup
 from approvals.runtime.threads import off_loop
 
 RECHECK_SECONDS = 5  # In case a signal was lost.
 _AT_ONCE = 250
 
-_STATES = Prepared(lambda id: Proposal.objects.filter(id=id).only("state", "agent_run"), ID)
+_STATES = Lookup(lambda: Proposal.objects.only("state", "agent_run"), "id")
 _held: Counter[UUID] = Counter()
 _sweeper: asyncio.Task[None] | None = None
 

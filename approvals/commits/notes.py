@@ -10,7 +10,7 @@ from django.utils.text import slugify
 from approvals.commits.models import ATTEMPTS
 from approvals.connectors.model import Note
 from approvals.proposals import judging, pulls, quorum
-from approvals.proposals.drafts import target_of
+from approvals.proposals.drafts import kept, target_of
 from approvals.proposals.models import Action, Proposal
 
 
@@ -28,7 +28,7 @@ def note_for(proposal: Proposal, action: Action) -> Note:
         time=action.attempted_at or timezone.now(),
         agent=proposal.agent.name,
         title=revision.title,
-        justification=revision.claim.value["justification"],
+        justification=kept(revision, "claim")["justification"],
         link=link,
         digest=revision.digest,
         approver=", ".join(approval.user.username for approval in approvals),

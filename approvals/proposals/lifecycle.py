@@ -14,21 +14,19 @@ from approvals.proposals.models import Event, Practice, Proposal, Review
 from approvals.proposals.states import EXPIRING, REVISABLE, STARTING, TRANSITIONS, State, is_joinable
 from approvals.runtime import live, outbox, rows, workers
 from approvals.runtime.errors import Conflict
-from approvals.runtime.lookups import Lookup
 from ledger import log
 from ledger.models import Entry
 
 REJUDGED_EVERY = timedelta(minutes=5)  # While it waits under rules that read the time.
 UNCLAIMED_SECONDS = 3600  # For what policy allowed an agent to run, which holds its budget meanwhile.
 _MOVING = ("state", "state_since", "explanation", "expires_at", "joinable", "verdict", "awaits", "judge_at")
-_PROPOSALS = Lookup(lambda: Proposal.objects.select_related("current", "agent"), "id")
 
 
 def reload(proposal: Proposal) -> Proposal:
     """The proposal as it is now. A service calls this once it is the only writer."""
     if isinstance(proposal, Practice):
         return practice.proposal_of(Review.objects.get(pk=proposal.review.pk))
-    return _PROPOSALS.one(proposal.pk)
+    return selectors.PROPOSALS.one(proposal.pk)
 
 
 def require(proposal: Proposal, allowed: bool, verb: str) -> None:

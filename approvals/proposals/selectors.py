@@ -15,17 +15,10 @@ from approvals.proposals.models.reviews import SECOND_LOOKS
 from approvals.runtime import rows
 from approvals.runtime.errors import NotFound, Problem
 from approvals.runtime.lookups import Lookup
-from approvals.runtime.prepared import ID, Prepared
 from approvals.runtime.sifting import sifted
 
 _FOR_AGENTS = Lookup(lambda: Proposal.objects.select_related("current__claim", "current__task"), "id")
-_IN_WORKSPACE = Prepared(
-    lambda workspace, id: Proposal.objects.filter(workspace=workspace, id=id).select_related(
-        "current", "agent"
-    ),
-    ID,
-    ID,
-)
+PROPOSALS = Lookup(lambda: Proposal.objects.select_related("current", "agent"), "id")
 _OPEN_REVIEWS = Lookup(lambda: Review.objects.filter(closed_at=None).order_by("id"), "subject_id")
 
 
@@ -48,8 +41,9 @@ def events_of_agent(token: Token) -> QuerySet[Event]:
 
 def find_for_person(memberships: Iterable[Member], proposal_id: UUID) -> tuple[Member, Proposal]:
     """A link to a proposal opens it in whichever of the person's workspaces holds it."""
+    proposal = PROPOSALS.first(proposal_id)
     for member in memberships:
-        if proposal := _IN_WORKSPACE.first(member.workspace_id, proposal_id):
+        if proposal and proposal.workspace_id == member.workspace_id:
             rows.link(proposal.revision, proposal=proposal)
             return member, proposal
         if drill := drills_in(member.workspace_id).filter(subject_id=proposal_id).first():

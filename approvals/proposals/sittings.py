@@ -19,7 +19,7 @@ def is_long(member: Member, workspace: Workspace, now: datetime) -> bool:
 
 def advance(member: Member, now: datetime, *, counts: bool) -> int:
     """Inside the write of a decision. Returns its position. One that doesn't count leaves the sitting as it is."""
-    member.refresh_from_db(fields=["sitting_length", "decided_at"])
+    member.reread("sitting_length", "decided_at")
     position = length(member, member.workspace, now) + 1
     if counts:
         member.sitting_length, member.decided_at = position, now

@@ -37,7 +37,7 @@ class Lookup(Generic[Row]):
 
     def all(self, *values: object) -> list[Row]:
         if (shared := batch.here.batch) is None:
-            return run([(self._form(len(values)), values)])[0]
+            return _read_alone([(self._form(len(values)), values)])[0]
         key = values if len(values) > 1 else values[0]
         if (rows := shared.found[self].get(key)) is not None:
             return rows
@@ -109,7 +109,7 @@ def read_now(keys: Iterable[object], *lookups: Lookup[Any]) -> list[list[Any]]:
     """Each one's rows for all of these keys, in one exchange, and never from what a batch has kept."""
     given, found = list(dict.fromkeys(keys)), [list[Any]() for _ in lookups]
     for at in range(0, len(given), _MOST_KEYS):
-        results = run([lookup._for_each_of(given[at : at + _MOST_KEYS]) for lookup in lookups])
+        results = _read_alone([lookup._for_each_of(given[at : at + _MOST_KEYS]) for lookup in lookups])
         for rows, more in zip(found, results, strict=True):
             rows += more
     return found
@@ -126,6 +126,11 @@ def read_ahead(shared: batch.Batch) -> None:
         for row in rows:
             found[lookup._key_of(row)].append(row)
         shared.keep(lookup, found)
+
+
+def _read_alone(queries: Sequence[Query]) -> list[list[Any]]:
+    """Within a transaction, what kept plans need would bear on its other queries too."""
+    return run(queries, keep_plans=not connection.in_atomic_block)
 
 
 def _read_for(shared: batch.Batch, queries: Sequence[Query]) -> list[list[Any]]:

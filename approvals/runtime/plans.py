@@ -1,4 +1,4 @@
-"""Has PostgreSQL keep the plans of a batch's statements, since planning them takes as long as running them."""
+"""Has PostgreSQL keep the plans of lookups and batched writes, since planning one takes as long as running it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

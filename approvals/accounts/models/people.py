@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from approvals.accounts.models.base import Row, Workspace
 from approvals.runtime.errors import Forbidden
+from approvals.runtime.lookups import Lookup
 
 
 class User(AbstractUser):
@@ -90,13 +91,21 @@ class Member(Row):
     def holds(self, *roles: Role) -> bool:
         return self.active and any(role in self.roles for role in roles)
 
+    def reread(self, *fields: str) -> None:
+        """As `refresh_from_db`, and quicker."""
+        stored = _MEMBERS.one(self.pk)
+        vars(self).update({name: getattr(stored, name) for name in fields})
+
     def require(self, *roles: Role) -> None:
         """Refuse unless they hold one of the roles right now."""
-        self.refresh_from_db(fields=["roles", "active"])
+        self.reread("roles", "active")
         if not self.holds(*roles):
             raise Forbidden(
                 "role_needed", f"This needs the {' or '.join(roles)} role. An admin can grant it."
             )
+
+
+_MEMBERS = Lookup(Member.objects.all, "id")
 
 
 class Link(Row):

@@ -12,19 +12,13 @@ from approvals.connectors.model import Json
 from approvals.proposals.models import Proposal, Showing
 from approvals.proposals.receipts import clock, ranges, sight
 from approvals.proposals.receipts.parts import Part, Standing, parts_of
-from approvals.runtime.prepared import ID, Prepared
+from approvals.runtime.lookups import Lookup
 from ledger.format import format_time
 
 VERSION = 1
 CONSTANTS = ("least_seconds", "words_a_second", "idle_seconds")
-_SHOWINGS = Prepared(
-    lambda id, user: (
-        Showing.objects.filter(review__subject_id=id, user=user)
-        .select_related("review__revision")
-        .order_by("first_at")
-    ),
-    ID,
-    ID,
+_SHOWINGS = Lookup(
+    lambda: Showing.objects.select_related("review__revision").order_by("first_at"), "review__subject_id"
 )
 
 
@@ -80,7 +74,7 @@ def needed_ms(workspace: Workspace, words: int) -> int:
 def read(member: Member, proposal: Proposal) -> Reading:
     """It loads the change's files, so it is called ahead of the write."""
     revision, now = proposal.revision, timezone.now()
-    showings = _SHOWINGS.all(proposal.id, member.user_id)
+    showings = [showing for showing in _SHOWINGS.all(proposal.id) if showing.user_id == member.user_id]
     # A revision that only rewords the claim shows the same change, so its clock keeps running.
     same = [showing for showing in showings if showing.digest == revision.digest]
     others = [showing for showing in showings if showing.digest != revision.digest]
