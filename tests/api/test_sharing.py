@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 from django.conf import settings
-from django.db import OperationalError, connection
+from django.db import IntegrityError, OperationalError, connection
 from django.db.backends.utils import CursorWrapper
 
 from approvals.accounts.models import Agent, Task
@@ -219,6 +219,24 @@ def test_a_row_that_the_database_refuses_fails_its_own_request(team, agent):
     first, second, third = sharing.together(team.workspace.id, work, lambda: None)
     assert (first, type(second).__name__, third) == ("a", "IntegrityError", "b")
     assert Task.objects.filter(name__in="ab").count() == 2
+
+
+def test_a_batch_of_one_returns_or_raises_as_any_write_does(team, agent):
+    agent_id = Agent.objects.get().id
+
+    @sharing.writes_as_batch
+    def add(_, *names):
+        for name in names:
+            rows.insert(Task(agent_id=agent_id, name=name.lower()))
+        return names
+
+    assert add(team.operator, "a") == ("a",)
+    with pytest.raises(AttributeError):
+        add(team.operator, "b", None)
+    with pytest.raises(IntegrityError):
+        add(team.operator, "c", "a")
+    assert sharing.together(team.workspace.id, [partial(add, team.operator, "d")], lambda: None) == [("d",)]
+    assert sorted(Task.objects.filter(name__in="abcd").values_list("name", flat=True)) == ["a", "d"]
 
 
 @pytest.mark.parametrize("reads", [False, True])

@@ -15,13 +15,17 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from approvals.accounts import current
-from approvals.accounts.models import Agent, Task, User, Workspace
-from approvals.commits.models import Lease
-from approvals.proposals.models import Practice, Proposal, Review
+from approvals.accounts.models import Agent, Member, Task, User, Workspace
+from approvals.commits.models import Claim, Lease
+from approvals.erasure.models import Retention
+from approvals.fatigue.models import Drill
+from approvals.notify.models import Channel
+from approvals.proposals.models import Practice, Proposal, PullRequest, Review
 from approvals.runtime import batch, rows
-from approvals.runtime.lookups import Lookup
-from approvals.runtime.prepared import TIME, Prepared
-from tests.support.cast import ALLOW_ALL
+from approvals.runtime.lookups import Lookup, read_now
+from approvals.runtime.models import Delivery
+from approvals.runtime.prepared import ID, TEXT, TIME, Prepared
+from tests.support.cast import ALLOW_ALL, table
 
 AWKWARD = 'it\'s 100% \\x00 "{a,b}" %s é 🦉 \r\n NULL $$ \\$1 $'
 
@@ -87,24 +91,49 @@ def test_every_lookup_gives_what_its_query_does(busy, lookups):
     assert compared > len(lookups) > 10
 
 
-def test_every_prepared_query_gives_what_the_orm_does(busy, agent):
+def test_reading_now_takes_any_number_of_keys_and_nothing_that_a_batch_has_kept(team, agent):
+    own = Agent.objects.get()
+    names = [f"task {number}" for number in range(1100)]
+    Task.objects.bulk_create(Task(agent=own, name=name) for name in names)
+    named = Lookup(Task.objects.all, "name")
+    with batch.opened():
+        named.one(names[0]).name = "changed in memory"
+        (found,) = read_now([*names, names[0], "none such"], named)
+    assert sorted(task.name for task in found) == sorted(names)
+    assert read_now([], named, named) == [[], []]
+
+
+def make_one_of_each_due(team, agent):
+    agent.proposes({"allowed.txt": "x\n"})
+    team.load_policy(table("rule", "all", effect="review"))
     agent.proposes({"new.txt": "x\n"})
-    Lease.objects.create(
-        proposal=(one := Proposal.objects.latest("position")),
-        revision=one.current,
-        until=timezone.now(),
-        tries=1,
-    )
-    Proposal.objects.filter(pk=one.pk).update(expires_at=timezone.now())
+    one, workspace, now = Proposal.objects.latest("position"), team.workspace, timezone.now()
+    action = one.current.ordered_actions[0]
+    Lease.objects.create(proposal=one, revision=one.current, until=now, tries=1)
+    Proposal.objects.filter(pk=one.pk).update(expires_at=now, judge_at=now)
+    Review.objects.filter(closed_at=None).update(due_at=now, purpose=Review.Purpose.DRILL)
+    Claim.objects.update(watched=True, report_by=now)
+    Member.objects.update(away_until=now)
+    Drill.objects.create(workspace=workspace, due_at=now)
+    Channel.objects.create(workspace=workspace, kind=Channel.Kind.values[0], due_at=now)
+    Retention.objects.update_or_create(workspace=workspace, defaults={"due_at": now})
+    Delivery.objects.create(workspace_id=workspace.id, payload={"text": AWKWARD})
+    about = {"target": action.target, "agent": one.agent, "action": action, "number": 1}
+    PullRequest.objects.create(**about, vouched=True, approved=False, changed_at=now, look_at=now)
+
+
+def test_every_prepared_query_gives_what_the_orm_does(team, busy, agent):
+    make_one_of_each_due(team, agent)
     ids = [
-        id
+        each
         for model in (Proposal, Review, User, Workspace)
-        for id in model.objects.values_list("id", flat=True)
+        for each in model.objects.values_list("id", flat=True)
     ]
+    choices = {id(ID): ids, id(TIME): [timezone.now()], id(TEXT): ["%", User.objects.first().id.hex]}
     modules = [module for name, module in sys.modules.items() if name.startswith("approvals.")]
     for query in {each for module in modules for each in vars(module).values() if isinstance(each, Prepared)}:
         found = 0
-        for values in product(*([timezone.now()] if kind is TIME else ids for kind in query._kinds)):
+        for values in product(*(choices[id(kind)] for kind in query._kinds)):
             wanted = query._rows(*values)
             assert list(map(whole, query.all(*values))) == list(map(whole, wanted))
             found += len(wanted)
