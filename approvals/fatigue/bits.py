@@ -3,11 +3,12 @@
 A plane is an integer that holds one bit of one column, for every row. A mask holds a 1 for each chosen row.
 """
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import add
+from operator import itemgetter
+
+_AS_NUMBERS, _ONE = bytes.maketrans(b"01", b"\0\1"), ord("1")
 
 
 def pack(records: Sequence[int], width: int) -> bytes:
@@ -36,17 +37,20 @@ def places(mask: int) -> Iterator[int]:
         at = text.find("1", at + 1)
 
 
-def all_places(mask: int) -> list[int]:
-    """Lowest first. With no loop in Python, for when every one is wanted."""
-    gaps = f"{mask:b}"[::-1].split("1")[:-1]
-    return list(map(add, itertools.accumulate(map(len, gaps)), itertools.count()))
+def among(mask: int, wanted: Sequence[int], size: int) -> Sequence[int]:
+    """Its bit at each of these places, which are below `size`."""
+    if not (mask and wanted):
+        return ()
+    digits = f"{mask:0{size}b}".encode()[::-1].translate(_AS_NUMBERS)
+    found: tuple[int, ...] = itemgetter(*wanted, 0)(digits)  # With one more, so that it always gives a tuple.
+    return found[:-1]
 
 
 def mask_of(chosen: Iterable[int], size: int) -> int:
-    marks = bytearray(size // 8 + 1)
+    digits = bytearray(b"0" * (size + 1))
     for place in chosen:
-        marks[place >> 3] |= 1 << (place & 7)
-    return int.from_bytes(marks, "little")
+        digits[place] = _ONE
+    return int(digits[::-1], 2)
 
 
 @dataclass(frozen=True)

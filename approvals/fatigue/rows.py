@@ -3,11 +3,11 @@
 import struct
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from itertools import accumulate, chain, islice, repeat
+from itertools import accumulate, chain, compress, islice, repeat
 from operator import add
 from typing import Any
 from uuid import UUID
@@ -26,7 +26,7 @@ class Table:
     fetch_ids: Callable[[Collection[int]], Mapping[int, bytes]] = lambda days: {}
     _planes: dict[str, list[int]] = field(default_factory=dict)
     _groups: dict[str, dict[Any, int]] = field(default_factory=dict)
-    _keys: dict[str, dict[int, int]] = field(default_factory=dict)
+    _repeats: dict[tuple[str, int, int], int] = field(default_factory=dict)
 
     @property
     def rows(self) -> "Rows":
@@ -53,15 +53,19 @@ class Table:
             self._groups[column] = dict(masks)
         return self._groups[column]
 
-    def keys(self, column: str) -> dict[int, int]:
-        """The subject or the review of each shared row, by its place. Any other row's is its own."""
-        if column not in self._keys:
-            links = b"".join(block.links for block in self.blocks)
-            numbers, step = struct.unpack(f"<{len(links) // 8}q", links), 1 + len(LINKED)
-            counts = (len(block.links) // LINK.size for block in self.blocks)
-            places = map(add, numbers[::step], chain.from_iterable(map(repeat, self._starts, counts)))
-            self._keys[column] = dict(zip(places, numbers[1 + LINKED.index(column) :: step], strict=True))
-        return self._keys[column]
+    def keys(self, column: str, mask: int) -> Iterator[tuple[int, int]]:
+        """The subject or the review of each of these rows that is shared, and its place. Any other's is its own."""
+        keys = self._links[1 + LINKED.index(column) :: 1 + len(LINKED)]
+        chosen = bits.among(mask, self._shared, self._starts[-1])
+        return zip(compress(keys, chosen), compress(self._shared, chosen), strict=True)
+
+    def repeats(self, column: str, shared: int, best: int) -> int:
+        """The mask of those that `Rows.distinct` leaves out. Several figures ask it of the same rows."""
+        if (asked := (column, shared, best)) not in self._repeats:
+            kept = dict(self.keys(column, shared ^ best))
+            kept.update(self.keys(column, best))
+            self._repeats[asked] = shared ^ bits.mask_of(kept.values(), shared.bit_length())
+        return self._repeats[asked]
 
     def ids(self, places: Iterable[int]) -> list[UUID]:
         """A day's rows are only added to, so a place holds even if its block has been made again since."""
@@ -76,6 +80,18 @@ class Table:
     @cached_property
     def _packed(self) -> bytes:
         return b"".join(block.planes for block in self.blocks)
+
+    @cached_property
+    def _links(self) -> tuple[int, ...]:
+        links = b"".join(block.links for block in self.blocks)
+        return struct.unpack(f"<{len(links) // 8}q", links)
+
+    @cached_property
+    def _shared(self) -> list[int]:
+        """Their places, in order."""
+        counts = (len(block.links) // LINK.size for block in self.blocks)
+        starts = chain.from_iterable(map(repeat, self._starts, counts))
+        return list(map(add, self._links[:: 1 + len(LINKED)], starts))
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -143,19 +159,14 @@ class Rows:
         """One for each subject or review: the last of those that are preferred, or else the last."""
         if not (shared := self.where(shared=True)):
             return self
-        keys, best = self.table.keys(column), shared & prefer if prefer else shared
-        ranked = bits.all_places((shared - best).mask) + bits.all_places(best.mask)
-        kept = dict(zip(map(keys.__getitem__, ranked), ranked, strict=True))
-        return Rows(self.table, (self - shared).mask | bits.mask_of(kept.values(), self.mask.bit_length()))
+        best = shared & prefer if prefer else shared
+        return Rows(self.table, self.mask ^ self.table.repeats(column, shared.mask, best.mask))
 
     def akin_to(self, others: "Rows", column: str) -> "Rows":
         """Those with the subject or review of one of the others."""
-        keys = self.table.keys(column)
-        theirs = {keys[place] for place in bits.all_places(others.where(shared=True).mask)}
-        places = bits.all_places((self - others).where(shared=True).mask)
-        return self._only(
-            others.mask | bits.mask_of((p for p in places if keys[p] in theirs), self.mask.bit_length())
-        )
+        theirs = dict(self.table.keys(column, others.mask))
+        places = (place for key, place in self.table.keys(column, (self - others).mask) if key in theirs)
+        return self._only(others.mask | bits.mask_of(places, self.mask.bit_length()))
 
     def _only(self, mask: int) -> "Rows":
         return Rows(self.table, self.mask & mask)

@@ -15,7 +15,7 @@ def test_planes_answer_as_a_list_would(first, second, choice, limit):
     chosen = {at: value for at, value in enumerate(first) if choice >> at & 1}
     some = Numbers(whole.planes, whole.mask & choice)
     assert list(bits.places(some.mask)) == sorted(chosen, reverse=True)
-    assert bits.all_places(some.mask) == sorted(chosen)
+    assert list(bits.among(some.mask, range(20), 20) or [0] * 20) == [at in chosen for at in range(20)]
     assert some.above(limit) == bits.mask_of((at for at in chosen if chosen[at] > limit), 20)
     assert [(value, set(bits.places(mask))) for value, mask in some.by_value().items()] == [
         (value, {at for at in chosen if chosen[at] == value}) for value in sorted(set(chosen.values()))
