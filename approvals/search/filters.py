@@ -16,7 +16,7 @@ from approvals.runtime.errors import Problem
 from approvals.runtime.text import one_line, unstorable
 from approvals.search import traits
 from approvals.search.sentences import KINDS
-from approvals.search.sources import Column, Filters, Proposals, Source
+from approvals.search.sources import Column, Filters, Proposals, Source, Subjects
 from ledger.models import Entry
 
 NAMES = ("agent", "person", "target", "path", "rule", "task", "kind", "proposal", "since", "until")
@@ -75,7 +75,7 @@ def _target(workspace: Workspace, text: str) -> list[Source]:
 def _task(workspace: Workspace, text: str) -> list[Source]:
     """Several agents may each have a task of that name."""
     ids = _ids("task", Task.objects.filter(agent__in=list(workspace.agents.all())), text)
-    return [Proposals(traits.in_task(ids)), *(Column("subject", f"task:{id}") for id in ids)]
+    return [Proposals(traits.in_task(ids)), Subjects([f"task:{id}" for id in ids])]
 
 
 def _path(workspace: Workspace, text: str) -> list[Source]:

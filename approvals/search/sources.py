@@ -3,7 +3,7 @@
 A planner can't tell a rare value from a common one here, so each query is written to leave it one index.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Protocol
@@ -87,6 +87,28 @@ class Column:
     def _rows(self, way: Way) -> QuerySet[Entry]:
         # The index of subjects spans all logs.
         return Entry.objects.filter(self.test, Q() if self.name == "subject" else Q(log=way.log_id))
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Entries about any of many subjects. With a `Column` each, the queries would grow as the square."""
+
+    values: Sequence[str]
+
+    @property
+    def test(self) -> Q:
+        return Q(subject__in=self.values)
+
+    def probe(self, way: Way, effort: int) -> Numbers:
+        return Entry.objects.filter(self.test).values_list(Value(0), flat=True)[effort - 1 : effort]
+
+    def reach(self, way: Way, effort: int, probed: int) -> int:
+        return effort
+
+    def find(self, way: Way, test: Q, effort: int) -> Numbers:
+        if len(way.indexes) <= effort:
+            return everything(way, test)
+        return way.along(Entry.objects.filter(self.test, sifted(test & Q(log=way.log_id))), by_index=False)
 
 
 @dataclass(frozen=True)

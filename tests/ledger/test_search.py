@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from approvals.accounts.actors import record
+from approvals.accounts.models import Task
 from approvals.erasure import proposals as erasure
 from approvals.proposals import terms
 from approvals.proposals.catalogue import building, marks
@@ -71,6 +72,24 @@ def test_each_filter_finds_its_own_and_they_combine(team, other_team, agent, rev
     assert subjects(team, path="old.py") == set()
     assert subjects(team, path="both.py") == {a}
     assert subjects(team, path="new.py", agent="coder") == {c}
+
+
+@pytest.mark.parametrize("effort", [4, 64])
+def test_a_task_name_that_many_agents_share_costs_no_more_queries(team, agent, monkeypatch, effort):
+    monkeypatch.setattr(finding, "FIRST_EFFORT", effort)
+    call = agent.narrowed(task="nightly").calls("search")
+    for n in range(12):
+        team.add_agent(f"other-{n}")
+    tasks = [
+        Task.objects.create(agent=a, name="nightly") for a in team.workspace.agents.exclude(name="coder")
+    ]
+    about = [f"task:{task.id}" for task in tasks]
+    with transaction.atomic():
+        for subject in [*about, *["task:another"] * 70]:
+            record(team.operator, "x.one", subject)
+    with CaptureQueriesContext(connection) as queries:
+        assert subjects(team, task="nightly") == {f"proposal:{call['id']}", *about}
+    assert max(query["sql"].count("UNION") for query in queries) == 1
 
 
 def test_a_revision_costs_one_statement_however_many_paths(team, agent):
