@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from approvals.runtime import connections
 
-# A plan outlives the size of the table that it was made for. These all go by a key, so an index is right at any size.
+# A plan lasts until its tables are next analysed, however they grow. These all go by a key, so an index is safest.
 SETTINGS = ("SET LOCAL plan_cache_mode = force_generic_plan", "SET LOCAL enable_seqscan = off")
 GIVEN = object()
 

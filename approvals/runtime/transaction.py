@@ -42,6 +42,9 @@ _OUTAGE_SECONDS = 120
 # PostgreSQL ends a write whose process is silent for this long. Frozen or cut off, it would keep its turn.
 SILENCE_SECONDS = 30
 _TAKE_TURN = "SELECT set_config('idle_in_transaction_session_timeout', %s, true), pg_advisory_xact_lock(%s)"
+_TRY_SET_UP = (
+    "SELECT set_config('idle_in_transaction_session_timeout', '0', true), pg_try_advisory_xact_lock(%s)"
+)
 _SET_UP_LOCK = 0x4F55_5245_5945
 
 
@@ -105,7 +108,10 @@ def setting_up() -> Iterator[None]:
     with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as holder, holder.cursor() as cursor:
         holder.set_autocommit(False)
         try:
-            cursor.execute(_TAKE_TURN, ["0", _SET_UP_LOCK])
+            # Waiting inside a transaction could use up a pooler's connections, of which the holder needs two.
+            while not cursor.execute(_TRY_SET_UP, [_SET_UP_LOCK]).fetchone()[1]:
+                holder.rollback()
+                time.sleep(0.05)
             yield
         finally:
             with suppress(DatabaseError, InterfaceError):  # If it was lost, so was the lock.

@@ -49,7 +49,8 @@ def pooled(installation, tmp_path):
         f"host={url.hostname} port={url.port or 5432} user={url.username} password={url.password or 'none'}"
     )
     settings = [f"listen_port = {port}", "listen_addr = 127.0.0.1", "unix_socket_dir =", "auth_type = any"]
-    settings += ["pool_mode = transaction", "server_round_robin = 1", "min_pool_size = 3"]
+    settings += ["pool_mode = transaction", "server_round_robin = 1", "query_wait_timeout = 20"]
+    settings += ["min_pool_size = 2", "default_pool_size = 2"]  # The least that the docs allow.
     (file := tmp_path / "pgbouncer.ini").write_text(
         "\n".join(["[databases]", f"* = {place}", "[pgbouncer]", *settings])
     )
@@ -64,7 +65,9 @@ def pooled(installation, tmp_path):
 
 def test_migrating_calling_and_verifying_go_through_a_pooler(installation, pooled, repo):
     installation.env["DATABASE_URL"] = pooled
+    starts = [lambda: installation.attempt("user", "list")] * 3
     key = installation.set_up(repo.path)
+    assert [(done.returncode, done.stderr) for done in at_once(*starts)] == [(0, "")] * 3
     installation.run()
     agent = Agent(installation.url, key)
     calls = [
