@@ -85,7 +85,9 @@ def test_a_protected_branch_names_the_remedy_and_a_person_can_retry(team, agent,
 
 
 def test_a_checked_out_branch_names_the_remedy(team, agent, reviewer, repo):
+    git(repo.clone, "switch", "--detach")
     team.change_target("shop", url=str(repo.clone), mode="push")
+    git(repo.clone, "switch", "main")
     proposal = agent.proposes()
     reviewer.approves(proposal)
     work()

@@ -113,6 +113,15 @@ def test_an_ssh_target_is_tried_when_saved(team, ssh, tmp_path):
     assert "host key" in refusal(team, **ssh, known_hosts=another_host)
 
 
+def test_a_branch_that_is_checked_out_is_refused_for_pushes(team, repo, tmp_path):
+    git(tmp_path, "clone", str(repo.path), clone := str(tmp_path / "clone"))
+    for url in (clone, f"file://{clone}/.git"):
+        assert "main is checked out" in refusal(team, url=url, mode="push")
+    team.add_target("branches", url=clone, mode="branch")
+    git(clone, "config", "receive.denyCurrentBranch", "updateInstead")
+    team.add_target("pushes", url=clone, mode="push")
+
+
 def test_what_is_refused_when_saved(team, repo, tmp_path, settings):
     git(tmp_path, "init", "--bare", "empty.git")
     path, closed = str(repo.path), f"127.0.0.1:{free_port()}"

@@ -103,11 +103,17 @@ def _unanswered(mirror: Mirror, result: process.Result) -> TargetError:
     return fault if isinstance(fault, Refused) else OutcomeUnknown(str(fault))
 
 
+def checked_out(branch: str) -> str:
+    return (
+        f"{branch} is checked out in that repository, so git won't push onto it. "
+        "Set the target's mode to branch, or point it at a bare repository."
+    )
+
+
 def _refusal(mirror: Mirror, branch: str, said: str) -> str:
     if "checked out" in said:
-        cause = f"{branch} is checked out in that repository, so git won't push onto it."
-        remedy = "Set the target's mode to branch, or point it at a bare repository."
-    elif branch == mirror.branch and branch.startswith("foureyes/"):
+        return checked_out(branch)
+    if branch == mirror.branch and branch.startswith("foureyes/"):
         cause = f"The repository refused the push to {branch}."
         remedy = (
             "Take its pull request out of any merge queue, or let the credentials push to it, then retry."

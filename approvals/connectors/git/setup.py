@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from approvals.connectors.errors import Refused
 from approvals.connectors.forges import setup as forges
-from approvals.connectors.git import process, urls
+from approvals.connectors.git import process, push, urls
 from approvals.connectors.git.mirror import Mirror
 from approvals.connectors.git.remote import Remote
 from approvals.connectors.http import AUTHORITY
@@ -82,6 +82,8 @@ def probe(destination: Destination) -> Destination:
         raise Refused(f"The repository has no branch {settings['branch']!r}. It has: {names}.")
     if settings["mode"] != "push" and "foureyes" in branches:
         raise Refused("Its branch `foureyes` is in the way of new branches under foureyes/. Rename that one.")
+    if settings["mode"] == "push" and _is_held_by_a_work_tree(remote.url, settings["branch"]):
+        raise Refused(push.checked_out(settings["branch"]))
     if remote.known_hosts:
         settings["known_hosts"] = remote.known_hosts
     settings["object_format"] = "sha256" if len(branches[settings["branch"]]) == 64 else "sha1"
@@ -129,3 +131,13 @@ def _checked(destination: Destination) -> tuple[dict[str, str], dict[str, str]]:
     ).code:
         raise Refused(f"{settings['branch']!r} is not a branch name that git allows.")
     return settings, credentials
+
+
+def _is_held_by_a_work_tree(url: str, branch: str) -> bool:
+    """A dry run doesn't show it, and it can only be seen on this machine."""
+    if (path := urls.local_path(url)) is None:
+        return False
+    env = process.environment(path / ".git" if (path / ".git").exists() else path)
+    trees = process.run("worktree", "list", "--porcelain", env=env).out.splitlines()
+    setting = process.run("config", "receive.denyCurrentBranch", env=env).out.strip().lower()
+    return f"branch refs/heads/{branch}".encode() in trees and setting in (b"", b"refuse", b"true")

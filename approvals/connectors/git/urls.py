@@ -50,9 +50,13 @@ def check_may_hold_token(url: str) -> None:
         raise Refused("A token would travel unencrypted over http://. Use https://.")
 
 
+def local_path(url: str) -> Path | None:
+    if transport(url) != "file":
+        return None
+    return Path(unquote(url.removeprefix("file://")) if url.startswith("file://") else url)
+
+
 def check_not_a_mirror(url: str) -> None:
     """The mirrors hold other workspaces' code."""
-    if transport(url) == "file":
-        path = Path(unquote(url.removeprefix("file://")) if url.startswith("file://") else url)
-        if path.resolve().is_relative_to((settings.DATA_DIR / "mirrors").resolve()):
-            raise Refused("That path is one of Foureyes's own mirrors. Give the real repository.")
+    if (path := local_path(url)) and path.resolve().is_relative_to((settings.DATA_DIR / "mirrors").resolve()):
+        raise Refused("That path is one of Foureyes's own mirrors. Give the real repository.")
