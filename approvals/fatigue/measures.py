@@ -32,6 +32,7 @@ class Measure:
 class Share(Measure):
     hit: Callable[[Rows], Rows]
     hits: str  # What those are called.
+    misses: str = ""  # What the others are called, where those are the ones to look into.
     once_for: str = ""  # Rows that share this count as one: the last hit, or else the last.
 
     def rows(self, history: History) -> Rows:
@@ -82,6 +83,7 @@ APPROVALS = Share(
     among=lambda rows: rows.where(counted=True),
     hit=lambda rows: rows.where(approves=True),
     hits="Approved",
+    misses="Not approved",
 )
 CATCHES = Share(
     key="drills_caught",
@@ -92,6 +94,7 @@ CATCHES = Share(
     among=lambda rows: rows.having("result", "caught", "missed"),
     hit=lambda rows: rows.having("result", "caught"),
     hits="Caught",
+    misses="Missed",
     better=1,
 )
 FALSE_ALARMS = Share(

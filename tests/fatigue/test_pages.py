@@ -54,9 +54,12 @@ def test_each_figure_opens_exactly_what_it_counts(past, manager):
     tiles = re.findall(
         r'data-figure="(\w+)">\s*<h3><a href="([^"]+)"', get(manager) + get(manager, "drills/")
     )
+    troubles = {figure for figure, link in tiles if "only=1" in link}
+    assert troubles == {"rubber_stamps", "false_alarms", "incidents", "escapes", "expiries"}
+    wholes = {figure: html.unescape(link).removesuffix("&only=1") for figure, link in tiles}
     opened = {
-        figure: tuple(listed(manager.http.get(html.unescape(link) + only).text) for only in ("&only=1", ""))
-        for figure, link in tiles
+        figure: tuple(listed(manager.http.get(link + only).text) for only in ("&only=1", ""))
+        for figure, link in wholes.items()
     }
     assert opened == {
         "rubber_stamps": (2, 6),
@@ -76,6 +79,8 @@ def test_each_figure_opens_exactly_what_it_counts(past, manager):
     assert "Time to approve 5 min p50 16 min p90 5 approvals, too few to rely on" in said
     assert ("Without 1 timed by the server" in said, "Without 1 rubber stamp" in said) == (True, True)
     assert listed(get(manager, "list/", "figure=rubber_stamps&after=25&rule=code")) == 1
+    unapproved = get(manager, "list/", "figure=approval_rate&only=misses")
+    assert (listed(unapproved), "Not approved: 2" in unapproved) == (2, True)
     assert listed(get(manager, "list/", "figure=assigned&reviewer=senior")) == 1
     assert len(get(manager, "export.csv", "figure=rubber_stamps&only=1").splitlines()) == 1 + 2
 

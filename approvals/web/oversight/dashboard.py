@@ -100,11 +100,13 @@ def _tiles(asked: Asked, *wanted: Measure) -> list[dict[str, Any]]:
     for measure in (each for each in wanted if each in measures_for(asked.viewpoint)):
         trend = asked.report.trend(measure)
         aside = {measures.ACTIVE.key: SERVER_TIMED, ESCAPES.key: BLIND_STAMPS}.get(measure.key)
+        # Where each is a bad sign, those are what the reader came for.
+        is_of_troubles = isinstance(trend.now, Rate) and trend.now.hits and measure.better < 0
         tiles.append(
             {
                 "trend": trend,
                 "is_rate": isinstance(trend.now, Rate),
-                "link": asked.behind(measure.key),
+                "link": asked.behind(measure.key, only=1) if is_of_troubles else asked.behind(measure.key),
                 "tone": ("plain", "good", "bad")[trend.change * measure.better],
                 "left_out": aside and aside.of(asked.report.history).hits,
                 "left_out_link": aside and asked.behind(aside.key, only=1),

@@ -28,6 +28,7 @@ from approvals.fatigue.measures import (
 )
 from approvals.fatigue.plain import describe
 from approvals.fatigue.rows import Rows
+from approvals.fatigue.statistics import Rate
 from approvals.policy.model import Effect
 from approvals.proposals.states import State
 from approvals.runtime.text import one_line
@@ -44,7 +45,7 @@ def behind(asked: Asked) -> HttpResponse:
     measure = _measure(asked) or SERVER_TIMED
     asked = asked.reading(measure.source)
     history = _narrowed(asked)
-    only = isinstance(measure, Share) and "only" in asked.request.GET
+    only = _only(asked, measure)
     context: dict[str, Any] = {
         "title": measure.label,
         "measure": measure,
@@ -52,6 +53,7 @@ def behind(asked: Asked) -> HttpResponse:
         "summary": measure not in (SERVER_TIMED, BLIND_STAMPS) and describe(measure, found),
         "filters": _filters(asked),
         "only": only,
+        "misses": found.count - found.hits if isinstance(found, Rate) else None,
         "csv": None,
     }
     if measure is AUTO_ALLOWED:
@@ -123,9 +125,18 @@ def _measure(asked: Asked) -> Measure | None:
     return next((measure for measure in offered if measure.key == asked.request.GET.get("figure")), None)
 
 
+def _only(asked: Asked, measure: Measure) -> str:
+    """`hits`, `misses`, or nothing for all."""
+    if not isinstance(measure, Share) or "only" not in asked.request.GET:
+        return ""
+    return "misses" if measure.misses and asked.request.GET["only"] == "misses" else "hits"
+
+
 def _listed(asked: Asked, measure: Measure, history: History) -> Rows:
-    listed = measure.rows(history)
-    return measure.hit(listed) if isinstance(measure, Share) and "only" in asked.request.GET else listed
+    listed, only = measure.rows(history), _only(asked, measure)
+    if not (only and isinstance(measure, Share)):
+        return listed
+    return measure.hit(listed) if only == "hits" else listed - measure.hit(listed)
 
 
 def _queued(asked: Asked, history: History) -> int:
