@@ -111,10 +111,15 @@ def with_effect(text: str, name: str, effect: Effect) -> str | None:
     if name not in names:
         return None
     position = names.index(name)
-    terms = [key for key in tables.TERMS if key in _document(text)["rule"][position]]
+    written = _document(text)["rule"][position]
+    terms = [key for key in tables.TERMS if key in written]
     for key in terms if effect != Effect.REVIEW else ():
         at = _line(text, "rule", position, key) - 1
         lines[at] = f"# {lines[at]}"
+    if "reason" in written and written["effect"] != effect:  # It argued for the old effect.
+        at = _line(text, "rule", position, "reason") - 1
+        if '"""' not in lines[at] and "'''" not in lines[at]:
+            lines[at] = f"# {lines[at]}"
     lines[_line(text, "rule", position, "effect") - 1] = f'effect = "{effect}"'
     changed = "\n".join(lines)
     try:

@@ -232,7 +232,15 @@ def test_dropping_a_label_is_not_passed_off_as_no_change(team, agent, admin, rev
 
 
 def test_a_findings_link_replays_one_rule_with_another_effect(team, admin, reviewer):
-    noisy = table("rule", "noisy one", actions=["tool.call"], effect="review", attention=True, expires="4h")
+    noisy = table(
+        "rule",
+        "noisy one",
+        actions=["tool.call"],
+        effect="review",
+        attention=True,
+        expires="4h",
+        reason="Read it.",
+    )
     team.load_policy(f"# Kept.\n{table('rule', 'other', actions=['docs.read'], effect='review')}{noisy}")
     reviewer.approves(team.add_agent("coder").calls("search"))
     before = in_force(team)
@@ -240,5 +248,5 @@ def test_a_findings_link_replays_one_rule_with_another_effect(team, admin, revie
     source = Form(page).fields["source"]
     assert [rule.effect for rule in parse(source).rules] == ["review", "allow"]
     assert ("# Kept." in source, "# attention = true" in source, in_force(team)) == (True, True, before)
-    assert "1 from review to allow" in page.text
+    assert ("1 from review to allow" in page.text, '# reason = "Read it."' in source) == (True, True)
     assert "attention = true\n" in Form(admin.http.get(EDIT, params={"allow": "gone"})).fields["source"]
