@@ -42,7 +42,7 @@ class CatchRate:
     def __str__(self) -> str:
         if self.is_measured:
             shown = f"Attentive reviewers caught {self.caught:,} of {self.drills:,} faults in drills"
-            return f"{shown}, so {self.rate:.0%} of faults are taken to be caught."
+            return f"{shown}. To allow for luck, only {self.rate:.0%} of faults are taken to be caught."
         too_few = f"Only {count(self.drills, 'drill')} had a fault" if self.drills else "There are no drills"
         return f"{too_few}, so a cautious {self.rate:.0%} of faults are taken to be caught."
 

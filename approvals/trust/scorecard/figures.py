@@ -21,7 +21,7 @@ class Figure:
 def by_question(card: Scorecard) -> dict[str, list[Figure]]:
     return {
         "Is trust backed by evidence?": _backing(card),
-        "Does anything wait for a person?": _upkeep(card),
+        "Are standings kept in order?": _upkeep(card),
         "Is it paying off?": _savings(card.savings),
     }
 
@@ -140,7 +140,7 @@ def _savings(savings: Savings) -> list[Figure]:
             "Reviews saved",
             f"{saved:,}",
             f"{counts['trusted']:,} at trusted and {saved - counts['trusted']:,} at canary." * bool(saved),
-            "Proposals that landed with their review waived. Some had a blind review afterwards.",
+            "Proposals that landed with their review waived. Each may be drawn for a blind review afterwards.",
         ),
         Figure(
             "found",
