@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from approvals.runtime.workers import work
 from tests.support.cast import edited
 from tests.support.pages import press, ready
 
@@ -104,3 +105,17 @@ def test_right_to_left_letters_do_not_reorder_the_code_beside_them(page, agent):
         return lefts;
     }""")
     assert (len(lefts), lefts) == (16, sorted(lefts))
+
+
+def test_on_a_phone_the_change_is_on_the_first_screen_and_next_stays_put(page, agent):
+    proposal, _ = agent.proposes({"a.txt": "one\n"}), agent.proposes()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(proposal["url"])
+    expect(page.locator("tr.add")).to_be_in_viewport()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#state")).to_contain_text("Approved")
+    before = page.locator("#next").bounding_box()
+    work()
+    page.reload()
+    expect(page.locator("#undo")).to_be_visible()
+    assert page.locator("#next").bounding_box() == before
