@@ -1,4 +1,5 @@
-from uuid import uuid4
+from datetime import datetime
+from uuid import UUID, uuid4
 
 from approvals.accounts import policies
 from approvals.accounts.actors import Admin, Operator, record
@@ -9,6 +10,8 @@ from approvals.runtime import workers
 from approvals.runtime.errors import NotFound
 from approvals.runtime.transaction import writes
 from ledger import log
+from ledger.models import Entry
+from ledger.verifier import RESTORED
 
 DEFAULT = "default"
 
@@ -44,3 +47,19 @@ def pause_workspace(by: Admin, *, paused: bool) -> None:
     if Workspace.objects.filter(id=by.workspace_id).exclude(paused=paused).update(paused=paused):
         record(by, "workspace.paused" if paused else "workspace.resumed", f"workspace:{by.workspace_id}")
         workers.wake_on_commit()
+
+
+def restored_at(workspace_id: UUID) -> datetime | None:
+    return _last(workspace_id, RESTORED)
+
+
+def is_paused_by_restore(workspace: Workspace) -> bool:
+    if not workspace.paused or not (restored := restored_at(workspace.id)):
+        return False
+    resumed = _last(workspace.id, "workspace.resumed")
+    return resumed is None or resumed < restored
+
+
+def _last(workspace_id: UUID, kind: str) -> datetime | None:
+    entries = Entry.objects.filter(log=workspace_id, kind=kind)
+    return entries.order_by("-index").values_list("time", flat=True).first()

@@ -52,11 +52,16 @@ def find_for_person(memberships: Iterable[Member], proposal_id: UUID) -> tuple[M
 
 
 def find_for_agent(token: Token, proposal_id: str) -> Proposal:
-    with suppress(ValueError):
-        proposal = _FOR_AGENTS.first(UUID(proposal_id))
-        if proposal and proposal.agent_id == token.agent.id:
-            return proposal
-    raise NotFound("not_found", "This agent has no proposal with that id. Give the whole id.")
+    try:
+        id = UUID(proposal_id)
+    except ValueError:
+        raise NotFound("not_found", "This agent has no proposal with that id. Give the whole id.") from None
+    if (proposal := _FOR_AGENTS.first(id)) and proposal.agent_id == token.agent.id:
+        return proposal
+    raise NotFound(
+        "not_found",
+        "This agent has no proposal with that id. If it had one, the server was restored from an earlier backup.",
+    )
 
 
 def preload_for_agents(proposal_ids: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 
+from approvals.accounts import workspaces
 from approvals.accounts.models import Member, Role, User
 from approvals.runtime import disk
 from approvals.web.access import WORKSPACE, is_fragment, memberships, pick
@@ -49,6 +50,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
                 "reports": member.holds(*SEE_REPORTS, Role.REVIEWER),
                 "reviews": member.holds(Role.REVIEWER, Role.MANAGER, Role.ADMIN),
                 "ledger": member.holds(*SEE_LEDGER),
+                "is_restored": workspaces.is_paused_by_restore(member.workspace),
                 "admin": member.holds(Role.ADMIN),
             }
     return {"frame": frame}

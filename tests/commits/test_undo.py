@@ -54,7 +54,8 @@ def test_a_revert_keeps_later_work_and_leaves_a_trail(agent, reviewer, repo):
     assert ledger_kinds(proposal)[-2:] == ["undo.proposed", "undo.applied"]
     first = Entry.objects.get(subject=f"proposal:{undo['id']}", kind="proposal.created")
     assert (first.actor.partition(":")[0], first.data["undoes"]) == ("person", f"proposal:{proposal['id']}")
-    assert "Undone" in reviewer.opens(proposal).text
+    page = reviewer.opens(proposal).text
+    assert ("Undone" in page, "Applied, then undone." in page) == (True, True)
     assert asks(agent, proposal).json()["detail"] == "It has been undone already."
 
 

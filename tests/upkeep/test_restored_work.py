@@ -123,6 +123,33 @@ def test_git_tells_what_landed_from_what_did_not(team, agent, reviewer, repo, mo
         assert auditor.opens(proposal, "provenance/").status_code == 200
 
 
+def test_people_and_agents_are_told_what_a_restore_forgot(team, agent, reviewer):
+    rejected, landed = agent.proposes(), agent.proposes({"new": "x\n"})
+    past = Past(team)
+    reviewer.decide(reviewer.opens(rejected), "reject", comment="No.")
+    reviewer.approves(landed)
+    work()
+    forgotten = agent.proposes({"later": "x\n"})
+    assert "restored" not in reviewer.opens(forgotten).text
+    past.restore()
+
+    reviewer, agent = team.sign_in("reviewer"), agent.narrowed()
+    banner, doubt = "forgot what happened after it, decisions", "their decision was lost"
+    page = reviewer.opens(rejected).text
+    assert (banner in page, doubt in page) == (True, True)
+    page = reviewer.opens(landed).text
+    assert ("found in its target" in page, "restored a backup in which" in page) == (True, True)
+    assert doubt not in page
+    assert "an earlier backup" in agent.http.get(f"/proposals/{forgotten['id']}").text
+    assert "an earlier backup" not in agent.http.get(f"/proposals/{forgotten['id'][:8]}").text
+    assert doubt not in reviewer.opens(agent.proposes({"since": "x\n"})).text
+
+    past.resume()
+    workspaces.pause_workspace(team.operator, paused=True)
+    page = reviewer.opens(rejected).text
+    assert ("All work is paused" in page, banner in page, doubt in page) == (True, False, True)
+
+
 @pytest.mark.long
 def test_a_branch_that_was_squashed_and_deleted_is_in_doubt(team, agent, reviewer, repo):
     team.change_target("shop", url=str(repo.path), mode="branch")

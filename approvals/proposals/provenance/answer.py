@@ -66,7 +66,9 @@ def landing(record: Record, entry: Json) -> Html:
         commit = outcome.get("commit") and (", but for its commit, ", tag("code", outcome["commit"]))
         return join(f"The answer is {whole.value}", commit, ".")
     if outcome.get("commit") and outcome.get("branch"):
-        return join("Commit ", tag("code", outcome["commit"]), " is on ", tag("code", outcome["branch"]), ".")
+        return join(
+            "Commit ", tag("code", outcome["commit"]), " landed on ", tag("code", outcome["branch"]), "."
+        )
     if outcome.get("settled"):
         return join("That is a person's finding, not the target's answer.")
     return join(quoted(str(outcome["summary"]))) if outcome.get("summary") else Html()

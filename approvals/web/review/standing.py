@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from approvals.accounts import workspaces
 from approvals.accounts.models import Member, Role
 from approvals.commits import pauses, undo
 from approvals.commits.models import Claim
@@ -23,12 +24,15 @@ def context(member: Member, proposal: Proposal) -> dict[str, Any]:
     undoing = undo.under_way(proposal) if landed else None
     may_settle, awaited = member.holds(*ENTITLED), _awaited(member, proposal)
     revealed, may_have_run = drill.reveal(member, proposal), incidents.may_have_done_harm(proposal)
+    restored = workspaces.restored_at(proposal.workspace_id) if pending else None
     return {
         **awaited,
         "drill": revealed,
         "incidents": _incidents(member, proposal) if may_have_run else [],
         "may_have_run": may_have_run,
         "landed": landed,
+        "is_undone": bool(undone) and len(undone) == len(actions),
+        "restored_at": restored if restored and proposal.revision.created_at < restored else None,
         "assignees": queue.assignees([proposal]).get(proposal.id) if pending or landed else None,
         "expires_soon": queue.expires_soon(proposal),
         "member": member,

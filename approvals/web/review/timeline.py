@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from approvals.accounts.actors import Operator
 from approvals.accounts.models import Member
 from approvals.proposals.models import Decision, Proposal, Review
 from approvals.web.names import Names
@@ -110,6 +111,10 @@ def _what(entry: Entry, names: Names) -> str:
             if data.get("what") == "provenance"
             else "erased its content"
         )
+    if entry.kind == "action.applied" and entry.actor == Operator.actor:
+        return "found in its target that it had landed"
+    if entry.kind == "proposal.unknown" and "restored_from" in data:
+        return "restored a backup in which it was unfinished"
     if entry.kind == "review.assigned":
         return f"assigned it to {', '.join(names[who] for who in data['to']) or 'nobody'}"
     if entry.kind == "review.decided" and data["purpose"] in (Review.Purpose.BLIND, Review.Purpose.GRADE):
