@@ -8,8 +8,13 @@ from foureyes.environment import DATABASE, BadSetting
 
 MOVED = "moved-to-postgresql"  # Left by a move. It names where to.
 RESTORING = "restore-under-way"  # Left behind only by a restore that was interrupted.
+DATABASE_FILES = [f"{DATABASE}{ending}" for ending in ("", "-wal", "-shm", "-journal")]
 _LOCK = "in-use.lock"
 _held: dict[Path, IO[str]] = {}  # Until the process ends.
+
+
+def holds_data(folder: Path) -> bool:
+    return any((folder / name).exists() and (folder / name).stat().st_size for name in DATABASE_FILES)
 
 
 def share(folder: Path) -> None:

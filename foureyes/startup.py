@@ -13,9 +13,22 @@ from foureyes import environment, folder_use
 OWN_APPS = ("approvals", "ledger")
 
 
-def prepare() -> None:
+def prepare(*, may_begin: bool = True) -> None:
+    """Without `may_begin`, refuses to set up afresh: a pause or a verification there would seem to succeed."""
+    folder, is_scaled = environment.data_dir(), bool(environment.scaled_urls())
+    if not (may_begin or is_scaled or folder_use.holds_data(folder)):
+        folder_use.require_in_place(folder)
+        raise _no_data(f"{folder}. Set FOUREYES_DATA, or DATABASE_URL and REDIS_URL")
     load()
+    if not may_begin and is_scaled and "django_migrations" not in connection.introspection.table_names():
+        raise _no_data("this database. Check DATABASE_URL")
     bring_up_to_date()
+
+
+def _no_data(where: str) -> environment.BadSetting:
+    return environment.BadSetting(
+        f"There is no data in {where}. For a new set-up, run `foureyes serve` first."
+    )
 
 
 def load() -> None:

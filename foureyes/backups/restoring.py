@@ -14,13 +14,8 @@ from foureyes import environment, folder_use, startup
 from foureyes.backups import archive, files
 
 MEMORY = "checkpoints"
-_DATABASE_FILES = [f"{environment.DATABASE}{ending}" for ending in ("", "-wal", "-shm", "-journal")]
 _SESSIONS_KEY = environment.SECRETS["FOUREYES_SECRET_KEY"]
 _KEY_FILES = [environment.SECRETS[variable] for variable in archive.KEYS]
-
-
-def holds_data(folder: Path) -> bool:
-    return any((folder / name).exists() and (folder / name).stat().st_size for name in _DATABASE_FILES)
 
 
 @contextmanager
@@ -60,7 +55,7 @@ def put_in_place(staging: Path, home: Path) -> Path | None:
     shutil.rmtree(home / "mirrors", ignore_errors=True)
     (mark := home / folder_use.RESTORING).touch()  # Or a start half way would make an empty Foureyes.
     files.sync(home)
-    aside = set_aside(home, [*_DATABASE_FILES, *keys, MEMORY, folder_use.MOVED])
+    aside = set_aside(home, [*folder_use.DATABASE_FILES, *keys, MEMORY, folder_use.MOVED])
     if not (home / _SESSIONS_KEY).exists():
         keys.append(_SESSIONS_KEY)
     for name in [*keys, MEMORY, environment.DATABASE]:

@@ -21,7 +21,7 @@ _IN_PLACE = "run `foureyes restore --in-place` before anything else uses it"
 def backup(options: Namespace) -> None:
     if environment.scaled_urls():
         raise Problem("scaled", f"Back PostgreSQL up with pg_dump. After a pg_restore, {_IN_PLACE}.")
-    if not restoring.holds_data(folder := environment.data_dir()):  # Or a timer would save an empty one.
+    if not folder_use.holds_data(folder := environment.data_dir()):  # Or a timer would save an empty one.
         raise Problem("no_data", f"There is no data in {folder} to back up. Set FOUREYES_DATA.")
     if options.file == "-" and sys.stdout.isatty():
         raise Problem("terminal", "A backup is not for a terminal. Name a file, or pipe it to a program.")
@@ -71,7 +71,7 @@ def move(options: Namespace) -> None:
     folder = environment.data_dir()
     if not environment.scaled_urls():
         raise Problem("embedded", "Set DATABASE_URL to an empty PostgreSQL database, and REDIS_URL too.")
-    if not restoring.holds_data(folder):
+    if not folder_use.holds_data(folder):
         raise Problem("no_data", f"There is no data in {folder} to move. Set FOUREYES_DATA.")
     folder_use.have_alone(folder)
     folder_use.require_in_place(folder)
@@ -97,7 +97,7 @@ def move(options: Namespace) -> None:
 def _restore(reader: archive.Reader, options: Namespace) -> None:
     home = environment.data_dir()
     folder_use.have_alone(home)
-    if restoring.holds_data(home) and not options.replace:
+    if folder_use.holds_data(home) and not options.replace:
         raise Problem(
             "has_data",
             f"{home} holds data already, so nothing was changed. Add --replace to set that aside, or name "
@@ -116,7 +116,7 @@ def _restore(reader: archive.Reader, options: Namespace) -> None:
 def _restore_in_place(options: Namespace) -> None:
     home, is_scaled = environment.data_dir(), bool(environment.scaled_urls())
     if not is_scaled:
-        if not restoring.holds_data(home):
+        if not folder_use.holds_data(home):
             raise Problem("no_data", f"There is no data in {home}. Put the database back first.")
         folder_use.have_alone(home)
     startup.load()

@@ -11,6 +11,14 @@ from foureyes.environment import BadSetting
 from ledger.notes import CannotSign
 from ledger.offline import Unusable
 
+_NEED_NO_DATABASE = {"keys.new", "admin.list_kinds"}
+# What a script that sets Foureyes up may run first.
+_MAY_BEGIN = {
+    *("running.demo", "running.serve", "running.worker", "admin.add_workspace", "admin.add_target"),
+    *("people.add_user", "people.invite_user", "agents.set_tool", "channels.add", "oversight.change"),
+    *("policy.load", "policy.check", "policy.show"),
+}
+
 
 def run(arguments: list[str]) -> int:
     options = parser.build().parse_args(arguments)
@@ -37,9 +45,11 @@ def _with_the_data(options: Namespace) -> int:
 
     try:
         _set_environment(options)
-        if not getattr(options, "starts_itself", False):
+        if options.handler in _NEED_NO_DATABASE:
+            startup.load()
+        elif not getattr(options, "starts_itself", False):
             gc.disable()  # Importing makes next to no garbage, and looking for it slows the start.
-            startup.prepare()
+            startup.prepare(may_begin=options.handler in _MAY_BEGIN)
             gc.freeze()
             gc.enable()
         module, _, name = options.handler.partition(".")

@@ -53,7 +53,8 @@ def verify(options: Namespace) -> None:
                 raise Broken(None, "it is now signed by a key that yours did not hand over to")
             with offline.progress_bar() as progress:
                 head = integrity.verify(workspace.id, trust.earlier(log.key_changes), progress)
-            print(f"{name} is whole: {head.size:,} entries, root {encode(head.root())}")
+            since = ". It extends what you held." if options.since else ""
+            print(f"{name} is whole: {head.size:,} entries, root {encode(head.root())}{since}")
         except Broken as broken:
             faults.append(say_broken(name, broken))
     if faults:

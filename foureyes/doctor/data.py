@@ -8,15 +8,15 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from approvals.accounts import people, policies
+from approvals.accounts import people, policies, workspaces
 from approvals.accounts.models import Agent, Target, Workspace
 from approvals.connectors.registry import action_types
 from approvals.notify import checkpoints as witnesses
 from approvals.notify.models import Channel
 from approvals.runtime.errors import Problem
 from approvals.runtime.text import count, duration, one_line
-from foureyes import environment, key_fit, startup
-from foureyes.backups import making, restoring
+from foureyes import environment, folder_use, key_fit, startup
+from foureyes.backups import making
 from foureyes.doctor.findings import Finding, fail, listed, ok, skip, unless_any, warn
 from ledger import audit, checkpoints, guards
 from ledger.models import Entry, Log
@@ -32,7 +32,7 @@ _RESTORE = "If it is damaged, `foureyes restore --replace FILE` brings a backup 
 def database() -> Iterator[Finding]:
     if settings.SCALED:
         remedy = "Check DATABASE_URL, and that PostgreSQL is up and takes connections from this machine."
-    elif restoring.holds_data(settings.DATA_DIR):
+    elif folder_use.holds_data(settings.DATA_DIR):
         remedy = f"Check its permissions and its disk. {_RESTORE}"
     else:
         remedy = "Set FOUREYES_DATA, or restore a backup. If this is a new set-up, `foureyes serve` makes it."
@@ -159,7 +159,12 @@ def pauses() -> list[Finding]:
 def _pauses() -> Iterator[Finding]:
     for workspace in Workspace.objects.order_by("name"):
         resume = f"When it may go on, run `foureyes resume{flag(workspace)}"
-        if workspace.paused:
+        if workspaces.is_paused_by_restore(workspace):
+            remedy = f"Redo what the backup lacks, as docs/backups.md lists it. {resume}`."
+            yield warn(
+                f"All work in {workspace.name} is paused, since it was restored from a backup.", remedy
+            )
+        elif workspace.paused:
             yield warn(f"All work in {workspace.name} is paused.", f"{resume}`.")
         for noun, rows in (("agent", Agent.objects), ("target", Target.objects)):
             for name in rows.filter(workspace=workspace, paused=True, retired=False).values_list(

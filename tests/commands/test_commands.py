@@ -51,7 +51,7 @@ def test_first_uses_at_once_set_it_up_once(installation):
 @pytest.mark.embedded_only
 @pytest.mark.first_use
 def test_secrets_are_made_on_first_start_for_the_owner_alone(installation):
-    installation.command("report")
+    installation.command("policy", "show")
     data = installation.folder / "data"
     assert {"secret.key", "encryption.key", "foureyes.sqlite3"} <= {path.name for path in data.iterdir()}
     private = [data, *(path for path in data.iterdir() if path.suffix != ".lock")]  # A lock is empty.
@@ -116,3 +116,13 @@ def test_each_error_is_one_line(installation, tmp_path):
             1,
             True,
         ), done.stderr
+
+
+@pytest.mark.first_use
+@pytest.mark.also_scaled
+def test_a_pause_or_a_check_in_the_wrong_place_is_refused(installation):
+    assert installation.command("key", "new")
+    for command in (["pause"], ["ledger", "verify"]):
+        refused = installation.attempt(*command)
+        assert (refused.returncode, refused.stdout) == (1, "")
+        assert "There is no data in" in refused.stderr

@@ -39,7 +39,7 @@ def first_database(tmp_path_factory):
     with folder.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
-            Installation(folder).command("user", "list")
+            Installation(folder).command("policy", "show")
     return folder / "data"
 
 

@@ -48,7 +48,7 @@ def doctor(foureyes):
 
 def test_it_names_each_fault_of_a_running_set_up(team, agent, reviewer, repo, settings, mailpit, monkeypatch):
     # The tests' database has another name, and is made without migrations.
-    monkeypatch.setattr("foureyes.backups.restoring.holds_data", lambda _: True)
+    monkeypatch.setattr("foureyes.folder_use.holds_data", lambda _: True)
     monkeypatch.setattr("foureyes.startup.migrations_due", lambda: 0)
     settings.PUBLIC_URL = team.url
     settings.MAIL = MailServer("127.0.0.1", mailpit.port, "none", "foureyes@example.com", USER, PASSWORD)

@@ -131,7 +131,7 @@ def test_a_move_that_is_refused_changes_nothing(scaled):
         source.execute("UPDATE approvals_proposal SET explanation = '', state = 'approved'")
     assert "is broken at entry" in refusal(scaled, "move-to-postgresql")
     assert sql(scaled, "SELECT count(*) FROM ledger_entry") == [(0,)]
-    embedded.command("user", "list")
+    embedded.command("policy", "show")
 
     scaled.command("move-to-postgresql", "--no-verify")
     (scaled.folder / "data" / "moved-to-postgresql").unlink()
