@@ -118,7 +118,8 @@ def _describe(proposal: Proposal) -> Iterator[str]:
     if proposal.explanation:
         yield f"  {proposal.explanation}"
     for reason in proposal.verdict.reasons:
-        yield f"  policy: {proposal.verdict.effect} by {reason.rule}: {reason.reason}"
+        by = "" if reason.rule == "(no rule)" else f" by {reason.rule}"
+        yield f"  policy: {proposal.verdict.effect}{by}: {reason.reason}"
     for asked in proposal.verdict.requirements if proposal.state == "pending" else ():
         if asked.fault or asked.reviewers or asked.approvals > 1:
             whose = f" from {asked.reviewers}" if asked.reviewers else ""
@@ -139,11 +140,20 @@ def _describe(proposal: Proposal) -> Iterator[str]:
     for action in proposal.actions:
         yield from _describe_action(action, several=len(proposal.actions) > 1)
     if proposal.applied and any(action.type == "git.change" for action in proposal.actions):
-        is_open = any(pull.state == "open" for pull in proposal.pull_requests)
-        where = "the pull request's branch" if is_open else "the target"
-        yield f"  Bring this clone up to date with {where} before you propose from it again."
+        yield f"  {_catching_up(proposal)}"
     if proposal.needs_revision:
         yield f"  To go on, {_remedy(proposal)}"
+
+
+def _catching_up(proposal: Proposal) -> str:
+    branches = [str((action.outcome or {}).get("branch", "")) for action in proposal.actions]
+    if not proposal.pull_requests and any(branch.startswith("foureyes/") for branch in branches):
+        return (
+            "Until that branch is merged and pulled, another proposal from this work tree repeats the change."
+        )
+    is_open = any(pull.state == "open" for pull in proposal.pull_requests)
+    where = "the pull request's branch" if is_open else "the target"
+    return f"Bring this clone up to date with {where} before you propose from it again."
 
 
 def _remedy(proposal: Proposal) -> str:

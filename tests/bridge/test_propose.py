@@ -90,6 +90,17 @@ def test_waiting_revising_and_the_exit_codes(start, run, agent, reviewer, repo, 
     assert (waiting.returncode, repo.head() in out, repo.read("fares.py")) == (0, True, "CHILD = 1150\n")
 
 
+@pytest.mark.parametrize(
+    ("mode", "advice"), [("push", "Bring this clone"), ("branch", "Until that branch is merged")]
+)
+def test_what_to_do_with_the_clone_depends_on_where_it_landed(team, run, agent, reviewer, repo, mode, advice):
+    team.change_target("shop", url=str(repo.path), mode=mode)
+    reviewer.approves(proposal := agent.proposes())
+    work()
+    out = run("status", proposal["id"])[1]
+    assert (advice in out, "policy: review: No rule" in out) == (True, True)
+
+
 def test_a_patch_from_a_file_or_a_pipe_with_a_ready_token(team, run, agent, repo, tmp_path):
     patch = repo.patch(CHILD_FARE).decode()
     (tmp_path / "saved.patch").write_bytes(patch.replace("\n", "\r\n").encode("utf-16"))
