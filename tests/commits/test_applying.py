@@ -1,8 +1,9 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
-from approvals.connectors.git import push
+from approvals.connectors.git import process, push
 from approvals.connectors.git.connector import GitConnector
 from approvals.runtime.workers import work
 from benchmarks.harness.repository import Repository, git
@@ -129,6 +130,25 @@ def test_the_mirror_is_only_a_cache(agent, reviewer, repo, settings, before_push
     work()
     assert agent.reads(proposal)["actions"][0]["outcome"]["commit"] == repo.head()
     assert ledger_kinds(proposal).count("action.attempted") == 1
+
+
+def test_a_mirror_that_is_dropped_just_before_it_is_read(agent, reviewer, settings, monkeypatch, caplog):
+    real = process.cat_file
+
+    @contextmanager
+    def too_late(path):
+        monkeypatch.setattr(process, "cat_file", real)
+        shutil.rmtree(settings.DATA_DIR / "mirrors" / path.parent.name / path.name)
+        with real(path) as gone:
+            gone.wait()
+            yield gone
+
+    reviewer.approves(proposal := agent.proposes())
+    monkeypatch.setattr(process, "cat_file", too_late)
+    work()
+    assert "will be rebuilt" in agent.reads(proposal)["explanation"]
+    work_later()
+    assert (agent.state(proposal), "Traceback" in caplog.text) == ("applied", False)
 
 
 @pytest.mark.parametrize("kind", ["commit", "blob"])

@@ -101,7 +101,7 @@ def test_its_data_folder_opens_whole_and_its_work_goes_on(kept, facts, first_dat
         foureyes.command("ledger", "verify", "--workspace=default", "--since", kept / "checkpoint.txt")
         (kept / "now.jsonl").write_bytes(admin.http.get("/ledger/export.jsonl").content)
         assert verifies(kept / "now.jsonl", facts, "--since", kept / "checkpoint.txt")
-    assert "Traceback" not in foureyes.output()
+    assert "Traceback" not in (said := foureyes.output()), said
 
 
 def page(proposal):

@@ -101,8 +101,7 @@ class Objects:
 
     def _read(self, oid: str) -> bytes | None:
         """None for one that is too large, which anyone can push, and which must not stop an audit."""
-        self._ask.write(f"{oid}\n".encode())
-        self._ask.flush()
+        process.ask(self._ask, oid)
         header = self._answer.readline().split()
         if len(header) != 3:
             raise self._mirror.damaged(f"It lacks the object {oid}.")

@@ -82,6 +82,16 @@ def cat_file(git_dir: Path) -> Iterator["subprocess.Popen[bytes]"]:
             yield git
         finally:
             git.kill()
+            assert git.stdin
+            with suppress(BrokenPipeError):  # A question that it never took is still in the buffer.
+                git.stdin.close()
+
+
+def ask(questions: IO[bytes], oid: str) -> None:
+    """If `cat_file` has gone, as when its repository was dropped, that shows in the missing answer."""
+    with suppress(BrokenPipeError):
+        questions.write(oid.encode("ascii") + b"\n")
+        questions.flush()
 
 
 def run(

@@ -55,8 +55,7 @@ class GitTree:
         return sorted(files)
 
     def read(self, oid: str) -> bytes:
-        self._ask.write(oid.encode("ascii") + b"\n")
-        self._ask.flush()
+        process.ask(self._ask, oid)
         header = self._answer.readline().split()
         if len(header) != 3:
             raise self._mirror.damaged(f"It lacks the object {oid}.")
