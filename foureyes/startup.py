@@ -16,7 +16,7 @@ OWN_APPS = ("approvals", "ledger")
 def prepare(*, may_begin: bool = True) -> None:
     """Without `may_begin`, refuses to set up afresh: a pause or a verification there would seem to succeed."""
     folder, is_scaled = environment.data_dir(), bool(environment.scaled_urls())
-    if not (may_begin or is_scaled or folder_use.holds_data(folder)):
+    if not (may_begin or is_scaled or folder.is_file() or folder_use.holds_data(folder)):
         folder_use.require_in_place(folder)
         raise _no_data(f"{folder}. Set FOUREYES_DATA, or DATABASE_URL and REDIS_URL")
     load()

@@ -44,8 +44,9 @@ def test_commands_take_effect_in_a_running_server(installation, repo, tmp_path):
 @pytest.mark.first_use
 @pytest.mark.long
 def test_first_uses_at_once_set_it_up_once(installation):
-    outputs = at_once(*[lambda: installation.command("ledger", "verify")] * 3)
+    outputs = at_once(*[lambda: installation.command("policy", "show")] * 3)
     assert len(set(outputs)) == 1
+    assert "is whole: 2 entries" in installation.command("ledger", "verify")
 
 
 @pytest.mark.embedded_only
