@@ -84,9 +84,8 @@ class History:
 
 class Objects:
     def __init__(self, git: "subprocess.Popen[bytes]", mirror: Mirror) -> None:
-        assert git.stdin
         assert git.stdout
-        self._ask, self._answer, self._mirror = git.stdin, git.stdout, mirror
+        self._git, self._answer, self._mirror = git, git.stdout, mirror
 
     def file(self, entry: Entry | None) -> File | None:
         if entry is None:
@@ -101,11 +100,9 @@ class Objects:
 
     def _read(self, oid: str) -> bytes | None:
         """None for one that is too large, which anyone can push, and which must not stop an audit."""
-        process.ask(self._ask, oid)
-        header = self._answer.readline().split()
-        if len(header) != 3:
+        if (size := process.ask(self._git, oid)) is None:
             raise self._mirror.damaged(f"It lacks the object {oid}.")
-        left = int(header[2]) + 1
+        left = size + 1
         if left <= MAX_FILE_BYTES + 1:
             return self._answer.read(left)[:-1]
         while left and (chunk := self._answer.read(min(left, 2**20))):

@@ -87,11 +87,15 @@ def cat_file(git_dir: Path) -> Iterator["subprocess.Popen[bytes]"]:
                 git.stdin.close()
 
 
-def ask(questions: IO[bytes], oid: str) -> None:
-    """If `cat_file` has gone, as when its repository was dropped, that shows in the missing answer."""
+def ask(git: "subprocess.Popen[bytes]", oid: str) -> int | None:
+    """The size of the object that `cat_file` now sends. None if it lacks it, or has gone with its repository."""
+    assert git.stdin
+    assert git.stdout
     with suppress(BrokenPipeError):
-        questions.write(oid.encode("ascii") + b"\n")
-        questions.flush()
+        git.stdin.write(oid.encode("ascii") + b"\n")
+        git.stdin.flush()
+    header = git.stdout.readline().split()
+    return int(header[2]) if len(header) == 3 else None
 
 
 def run(

@@ -21,9 +21,8 @@ from approvals.diffs.model import (
 
 class GitTree:
     def __init__(self, git: "subprocess.Popen[bytes]", mirror: Mirror, commit: str) -> None:
-        assert git.stdin
         assert git.stdout
-        self._ask, self._answer = git.stdin, git.stdout
+        self._git, self._answer = git, git.stdout
         self._mirror, self.object_format = mirror, mirror.object_format
         self._oid_bytes = hashlib.new(mirror.object_format).digest_size
         self.commit = commit
@@ -55,11 +54,8 @@ class GitTree:
         return sorted(files)
 
     def read(self, oid: str) -> bytes:
-        process.ask(self._ask, oid)
-        header = self._answer.readline().split()
-        if len(header) != 3:
+        if (size := process.ask(self._git, oid)) is None:
             raise self._mirror.damaged(f"It lacks the object {oid}.")
-        size = int(header[2])
         if size > MAX_FILE_BYTES:
             limit = MAX_FILE_BYTES // 2**20
             raise BadChange("too_large", f"The change touches a file of more than {limit} MB, the limit.")
