@@ -27,12 +27,8 @@ _DECISIONS = Lookup(lambda: Decision.objects.select_related("review__revision"),
 
 
 def entries_about(workspace_id: UUID, subjects: Sequence[str]) -> dict[str, list[Entry]]:
-    found = defaultdict(list)
     (entries,) = read_now(subjects, _ENTRIES)
-    for entry in entries:
-        if entry.log_id == workspace_id:
-            found[entry.subject].append(entry)
-    return found
+    return _grouped([entry for entry in entries if entry.log_id == workspace_id], "subject")
 
 
 def faults(
@@ -64,7 +60,7 @@ def faults(
             yield id, Broken(entry.index, f"in {entry.subject.replace(':', ' ')}, {what}")
 
 
-def _grouped(rows: list[Any], by: str) -> dict[UUID, list[Any]]:
+def _grouped(rows: list[Any], by: str) -> dict[Any, list[Any]]:
     groups = defaultdict(list)
     for row in rows:
         groups[attrgetter(by)(row)].append(row)
